@@ -1,0 +1,4 @@
+from .dataset import Dataset as Dataset
+from .errors import InputError as InputError
+
+__version__: str

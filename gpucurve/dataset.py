@@ -1,0 +1,63 @@
+"""The rows that a study learns from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Dataset:
+    """Feature vectors, each with its class and its patient.
+
+    A row is a pixel, a region, a whole image or a line of a table.
+
+    Attributes
+    ----------
+    features : ndarray of float, (n_rows, n_features)
+        NaN where a value is missing.
+    feature_names : tuple of str
+    labels : ndarray of int, (n_rows,)
+        Each row's place in `class_names`.
+    class_names : tuple of str
+    patient_index : ndarray of int, (n_rows,)
+        Each row's place in `patient_names`. `patients` gives the names themselves.
+    patient_names : tuple of str
+    weights : ndarray of float, (n_rows,)
+        How many of the source's rows each row stands for: 1 unless rows were subsampled.
+    case_index : ndarray of int, (n_rows,), or None
+        For images, each row's place in `case_names`.
+    case_names : tuple of str
+    coordinates : ndarray of int, (n_rows, n_axes), or None
+        For images, where each row lies in its case, in array order.
+    settings : mapping
+        How the features were made, as JSON values.
+    notes : tuple of str
+        Sentences on what was left out, imputed or looked suspicious, for the user to read.
+    """
+
+    features: np.ndarray
+    feature_names: tuple[str, ...]
+    labels: np.ndarray
+    class_names: tuple[str, ...]
+    patient_index: np.ndarray
+    patient_names: tuple[str, ...]
+    weights: np.ndarray
+    case_index: np.ndarray | None = None
+    case_names: tuple[str, ...] = ()
+    coordinates: np.ndarray | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def patients(self) -> np.ndarray:
+        """Each row's patient ID."""
+        return np.array(self.patient_names, dtype=object)[self.patient_index]
+
+    def __repr__(self) -> str:
+        n_rows, n_features = self.features.shape
+        return (
+            f"<Dataset: {len(self.patient_names):,} patients, {n_rows:,} rows, "
+            f"{n_features:,} features, {len(self.class_names)} classes>"
+        )

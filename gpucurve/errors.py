@@ -1,0 +1,37 @@
+"""The error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used. The message names the cause and the remedy."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """Return a sentence that offers the valid names nearest to a mistyped one.
+
+    Examples
+    --------
+    >>> suggest("svm-rfb", ["svm-rbf", "knn"])
+    "Did you mean 'svm-rbf'?"
+    >>> suggest("boost", ["svm-rbf", "knn"])
+    "Choose from 'svm-rbf', 'knn'."
+    """
+    names = {option.casefold(): option for option in valid}
+    if near := difflib.get_close_matches(name.casefold(), names):
+        return f"Did you mean {' or '.join(repr(names[option]) for option in near)}?"
+    return f"Choose from {listing(names.values())}."
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names, and count the rest.
+
+    Examples
+    --------
+    >>> listing("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,1 @@
+"""Files in and out: tables, manifests, images, annotations and HDF5."""

@@ -1,0 +1,51 @@
+"""Turn one kernel's Python source into the code of one target."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+Compiler = Callable[[FunctionType], Any]
+
+
+def build(
+    kernel: Callable[..., None],
+    compile_kernel: Compiler,
+    compile_routine: Compiler,
+    primitives: Mapping[str, Any],
+) -> Any:
+    """Compile a copy of a kernel, and of every routine that it calls, for one target.
+
+    `primitives` replaces names from `lanes`. The original functions are left as they are.
+    """
+
+    @functools.cache
+    def compiled(routine: FunctionType) -> Any:
+        return compile_routine(linked(routine))
+
+    def linked(routine: Any) -> FunctionType:
+        space = dict(routine.__globals__)
+        for name in routine.__code__.co_names:
+            if name in space:
+                value = primitives.get(name, space[name])
+                space[name] = compiled(value) if _is_routine(value) else value
+        copy = FunctionType(routine.__code__, space)
+        copy.__dict__.update(routine.__dict__)
+        # Numba names a cache file after the function, and looks for edits in that function's
+        # own file alone. With this name, an edit to any routine gives a new cache entry.
+        copy.__qualname__ = f"{routine.__name__}_{_source_hash()}"
+        return copy
+
+    return compile_kernel(linked(kernel))
+
+
+def _is_routine(value: object) -> bool:
+    return isinstance(value, FunctionType) and value.__module__.startswith(f"{__package__}.")
+
+
+@functools.cache
+def _source_hash() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -1,0 +1,77 @@
+"""The few words in which a kernel speaks of parallel hardware, with their meaning on a CPU.
+
+A kernel is a plain Python function. It is run by several *teams*, which share out its tasks
+(a fit, a tile), and each team has `LANES` *lanes*, which share out the loops of one task::
+
+    for task in range(team(), n_tasks, teams()):
+        for row in range(lane(), n_rows, LANES):
+            ...
+
+On a GPU a team is a warp. On a CPU there is one team of one lane, so the compiler sees plain
+loops and vectorises them. `build` swaps the names below for each target's own.
+
+Rules for a kernel:
+
+- It allocates nothing. The caller supplies outputs, and scratch space for each team.
+- All lanes of a team reach every `sync` and ``*_of_lanes`` call together.
+- A `sync` stands between one lane's write and another's read, and between a read and a rewrite.
+- Ties break by index, so that the number of lanes cannot change an answer.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+Array: TypeAlias = Any
+"""A NumPy or CuPy array."""
+
+Scalar: TypeAlias = Any
+"""A number whose width matters: Numba would widen a plain ``int`` or ``float`` to 64 bits."""
+
+Routine = TypeVar("Routine", bound=Callable[..., Any])
+
+LANES = 1
+
+
+def lane() -> int:
+    """Return this lane's place in its team."""
+    return 0
+
+
+def team() -> int:
+    """Return this team's place in the launch, which is also its index into scratch arrays."""
+    return 0
+
+
+def teams() -> int:
+    """Return the number of teams in the launch."""
+    return 1
+
+
+def sync() -> None:
+    """Wait for the team's other lanes, and see what they wrote."""
+
+
+def max_of_lanes(value: Scalar) -> Scalar:
+    """Return the largest of the lanes' values, to every lane."""
+    return value
+
+
+def min_of_lanes(value: Scalar) -> Scalar:
+    """Return the smallest of the lanes' values, to every lane."""
+    return value
+
+
+def sum_of_lanes(value: Scalar) -> Scalar:
+    """Return the sum of the lanes' values, to every lane."""
+    return value
+
+
+def add_to(array: Array, index: Scalar, value: Scalar) -> None:
+    """Add to an element of a 1-D array that other lanes may be adding to as well."""
+    array[index] += value
+
+
+def any_order(routine: Routine) -> Routine:
+    """Let the CPU build reorder this routine's floating-point sums, so that they vectorise."""
+    routine.__dict__["any_order"] = True
+    return routine

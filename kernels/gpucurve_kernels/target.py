@@ -1,0 +1,83 @@
+"""Where kernels run: what host code needs of a processor, and the CPU's answer to it."""
+
+import threading
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from gpucurve_kernels.build import build
+from gpucurve_kernels.lanes import Array
+
+Kernel = Callable[..., None]
+
+
+class Target:
+    """The calling thread's CPU core. `gpucurve_kernels.cuda` has the subclass for a GPU.
+
+    Host code is written once against this class: dense steps through `xp`, the rest as kernels.
+
+    Attributes
+    ----------
+    xp : module
+        NumPy or CuPy.
+    lanes : int
+        The lanes in a team.
+    chunk_bytes : int
+        The size in which to work through an array that need not exist all at once.
+    """
+
+    xp: Any = np
+    lanes = 1
+    chunk_bytes = 2**21
+
+    def __init__(self) -> None:
+        self._built: dict[Kernel, Any] = {}
+        self._lock = threading.Lock()
+
+    def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
+        """Return how many teams to launch, when each needs this much scratch space."""
+        return 1
+
+    def launch(self, kernel: Kernel, n_teams: int, *arguments: Any) -> None:
+        """Run a kernel on arrays of `xp`, scalars, and named tuples of those."""
+        self.built(kernel)(*arguments)
+
+    def to_host(self, array: Array) -> np.ndarray:
+        """Return an array of `xp` as a NumPy array."""
+        return array
+
+    def built(self, kernel: Kernel) -> Any:
+        """Return this target's copy of a kernel. Numba compiles it on its first call."""
+        with self._lock:
+            if kernel not in self._built:
+                self._built[kernel] = self._build(kernel)
+            return self._built[kernel]
+
+    def _build(self, kernel: Kernel) -> Any:
+        return build(
+            kernel,
+            lambda function: _jit(function, nogil=True, cache=True),
+            lambda function: _jit(function, no_cpython_wrapper=True),
+            primitives={},
+        )
+
+
+def _jit(function: FunctionType, **options: bool) -> Any:
+    import numba
+
+    # Multiplies and adds fuse, as they do on a GPU. Kernels allocate nothing, so they can do
+    # without Numba's reference counts (`_nrt`), which cost an atomic operation for each slice.
+    fastmath = {"contract", "reassoc", "nsz"} if hasattr(function, "any_order") else {"contract"}
+    return numba.jit(  # type: ignore[call-overload]
+        function,
+        error_model="numpy",
+        fastmath=fastmath,
+        _nrt=False,
+        no_cfunc_wrapper=True,
+        **options,
+    )
+
+
+CPU = Target()
