@@ -1,11 +1,23 @@
-"""The error that bad input raises."""
+"""The error that bad input raises, and the pieces of its messages."""
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class InputError(ValueError):
     """The data or the options cannot be used. The message names the cause and the remedy."""
+
+
+def whole_number(name: str, value: object, *, least: int, most: int | None = None) -> int:
+    """Return an option's value as an int, or refuse it."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        number: int = int(value)  # type: ignore[call-overload]
+        if least <= number and (most is None or number <= most):
+            return number
+    allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -36,6 +36,13 @@ class Target:
         self._built: dict[Kernel, Any] = {}
         self._lock = threading.Lock()
 
+    @property
+    def ndimage(self) -> Any:
+        """SciPy's image filters, or CuPy's."""
+        import scipy.ndimage
+
+        return scipy.ndimage
+
     def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
         """Return how many teams to launch, when each needs this much scratch space."""
         return 1
