@@ -1,0 +1,193 @@
+"""From a manifest of images to a dataset: the one entry for Python and the command line."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from gpucurve.dataset import Dataset
+from gpucurve.engines.executors import threads
+from gpucurve.engines.targets import target_for
+from gpucurve.errors import InputError, whole_number
+from gpucurve.features.appearance import Map
+from gpucurve.features.assembly import assemble
+from gpucurve.features.columns import choose_columns
+from gpucurve.features.measuring import Measured, measure_case
+from gpucurve.features.options import REGION_SIZE, ROWS_PER_CLASS, Feature, Options, listed, row_cap
+from gpucurve.features.survey import Findings, settle, survey
+from gpucurve.features.texture import LARGEST_WINDOW
+from gpucurve.io.cohort import check_destination, write_cohort
+from gpucurve.io.manifest import Case, read_manifest
+from gpucurve.io.scan import Scan, open_scan
+from gpucurve.io.tables import Table, read_table
+from gpucurve_kernels.target import CPU
+
+LARGE_CASE_VALUES = 2**24
+STEPS_TO_MEASURE = 4  # Measuring a case takes a few times as long as surveying it.
+
+Result = TypeVar("Result")
+
+
+def extract(
+    manifest: str | os.PathLike[str] | Table,
+    unit: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    features: Feature | Iterable[Feature] = "default",
+    positive: str | float | Iterable[str | float] | None = None,
+    background: str | None = None,
+    masks: str = "auto",
+    region_size: int = REGION_SIZE,
+    microns_per_pixel: float | None = None,
+    step_mm: float | None = None,
+    rows_per_class: int | str | None = ROWS_PER_CLASS,
+    label: str | None = None,
+    patient: str | None = None,
+    patient_pattern: str | None = None,
+    seed: int = 0,
+    engine: str = "auto",
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Dataset:
+    """Measure the pixels or the regions of the images that a manifest lists.
+
+    Parameters
+    ----------
+    manifest : path
+        A table with the columns ``image`` and ``mask`` or ``label``, and optionally ``patient``,
+        ``case``, ``roi``, ``microns_per_pixel`` and ``image_<name>``. Paths are relative to it.
+    unit : {"pixel", "region"}, optional
+        What a row describes. By default a region for slides, and otherwise a pixel.
+    output : path, optional
+        A cohort file to write as well.
+    features : str, function, or a list of them
+        ``"default"``, ``"all"``, or names of sets, measures or columns. A function is given each
+        region and returns numbers, or is given a tile and returns numbers for each of its pixels.
+    positive : str, number, or a list of them, optional
+        The mask values or class names that count as positive, or ``"nonzero"``. By default each
+        is a class.
+    background : {"air", "glass", "none"}, optional
+        What to leave out of cases that have no ``roi``. By default glass for stained images, and
+        otherwise air.
+    masks : {"auto", "labels", "soft"}
+        Whether each value in a mask is a class, or masks are cut at half.
+    region_size : int
+        The side of a region in pixels.
+    microns_per_pixel : float, optional
+        The resolution at which to read slides. By default the coarsest slide's.
+    step_mm : float, optional
+        The unit of the pixel features' scales. By default the cohort's median finest spacing.
+    rows_per_class : int or "all"
+        The most rows to keep of each class in each case. Their weights make up for the rest.
+    label : str, optional
+        A column with one label a case, to use even though there are masks.
+    patient, patient_pattern : str, optional
+        The column of patients, and a regular expression that cuts the patient out of its IDs.
+    seed : int
+    engine : {"auto", "cpu", "cuda"}
+    workers : int, optional
+        The number of threads. By default one for every usable core.
+    progress : function, optional
+        Called with the work done and the work in all.
+
+    Returns
+    -------
+    Dataset
+        Its `notes` say what was left out, and its `settings` what was chosen.
+
+    Raises
+    ------
+    InputError
+        With every problem found in the manifest and its files, before any feature is measured.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, numpy as np, PIL.Image
+    >>> with tempfile.TemporaryDirectory() as name:
+    ...     folder = pathlib.Path(name)
+    ...     noise = np.random.default_rng(0).integers(50, 200, (60, 90), dtype=np.uint8)
+    ...     PIL.Image.fromarray(noise).save(folder / "a.png")
+    ...     PIL.Image.fromarray(np.indices(noise.shape)[1] < 40).save(folder / "a_mask.png")
+    ...     _ = (folder / "cases.csv").write_text("image,mask\\na.png,a_mask.png")
+    ...     dataset = extract(folder / "cases.csv", unit="region", features="mean,entropy")
+    >>> dataset.feature_names, dataset.labels.tolist()
+    (('image_mean', 'image_entropy'), [1, 0, 0, 1, 0, 0])
+    """
+    options = Options(
+        unit=unit,
+        features=listed(features),
+        positive=None
+        if positive is None
+        else tuple(str(it).removesuffix(".0") for it in listed(positive)),
+        background=background,
+        masks=masks,
+        region_size=whole_number("region_size", region_size, least=2, most=LARGEST_WINDOW),
+        microns_per_pixel=microns_per_pixel,
+        step_mm=step_mm,
+        rows_per_class=row_cap(rows_per_class),
+        seed=whole_number("seed", seed, least=0),
+    )
+    target = target_for(engine)
+    table = manifest if isinstance(manifest, Table) else read_table(manifest)
+    listing = read_manifest(table, label=label, patient=patient, patient_pattern=patient_pattern)
+    if output is not None:
+        check_destination(output)
+    cases, report = listing.cases, progress or (lambda done, total: None)
+    total = len(cases) * (1 + STEPS_TO_MEASURE)
+
+    with threads(workers) as pool:
+        found: list[Findings] = []
+        problems: list[str] = []
+        for outcome in _each_case(pool, cases, None, lambda at, scan, _: survey(cases[at], scan)):
+            if isinstance(outcome, InputError):
+                problems.append(str(outcome))
+            else:
+                found.append(outcome)
+            report(len(found) + len(problems), total)
+        recipe = settle(listing, found, options, problems)
+        columns = choose_columns(recipe)
+
+        def measure(at: int, scan: Scan, each: Map) -> Measured:
+            return measure_case(found[at], scan, recipe, columns, target, each)
+
+        measured: list[Measured] = []
+        for result in _each_case(pool, cases, recipe.microns_per_pixel, measure):
+            if isinstance(result, InputError):
+                raise result
+            measured.append(result)
+            report(len(cases) + STEPS_TO_MEASURE * len(measured), total)
+
+    dataset = assemble(
+        listing, found, measured, options, recipe, "cpu" if target is CPU else "cuda"
+    )
+    if output is not None:
+        write_cohort(dataset, output)
+    return dataset
+
+
+def _each_case(
+    pool: Executor,
+    cases: Sequence[Case],
+    microns_per_pixel: float | None,
+    work: Callable[[int, Scan, Map], Result],
+) -> Iterator[Result | InputError]:
+    """Yield each case's result in order, or what is wrong with it.
+
+    Small cases run side by side. Large ones run one at a time and share out their tiles, so that
+    more workers do not mean more volumes in memory, and a single slide uses every core.
+    """
+
+    def attempt(at: int, *, alone: bool = False) -> Result | InputError | None:
+        try:
+            with open_scan(cases[at], microns_per_pixel) as scan:
+                if alone:
+                    return work(at, scan, pool.map)
+                return work(at, scan, map) if scan.n_values <= LARGE_CASE_VALUES else None
+        except InputError as error:
+            return InputError(f"{cases[at].place}: {error}")
+
+    for at, outcome in zip(itertools.count(), pool.map(attempt, range(len(cases)))):
+        while outcome is None:
+            outcome = attempt(at, alone=True)
+        yield outcome

@@ -1,0 +1,46 @@
+"""Group a case's rows into tiles that fit in memory, reading as few pixels as possible."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucurve.io.raster import Shape, Window
+
+TILE_VALUES = 2**24
+TILE_ROWS = 2**18
+# Opening a tile costs about as much as working through this many pixels.
+TILE_OVERHEAD = 2**15
+
+
+class Tile(NamedTuple):
+    """Some rows, and a window that holds every pixel that their features depend on."""
+
+    rows: np.ndarray
+    window: Window
+    cost: int
+
+
+def plan_tiles(
+    corners: np.ndarray, side: int, margin: np.ndarray, shape: Shape, n_channels: int
+) -> list[Tile]:
+    """Halve the rows until each part fits, and further wherever they lie far apart."""
+    size = np.array([1, side, side])
+    least = np.minimum(size + 2 * margin, shape).prod()
+    # A tile with less room than this would be nearly all margin.
+    room = max(TILE_VALUES // n_channels, 4 * least)
+
+    def plan(rows: np.ndarray) -> list[Tile]:
+        low, high = corners[rows].min(axis=0), corners[rows].max(axis=0)
+        start, stop = np.maximum(low - margin, 0), np.minimum(high + size + margin, shape)
+        n_pixels = int((stop - start).prod())
+        window = tuple(map(slice, start.tolist(), stop.tolist()))
+        one = Tile(rows, window, n_pixels + TILE_OVERHEAD)
+        fits = n_pixels <= room and len(rows) <= TILE_ROWS
+        if fits and n_pixels <= len(rows) * (least + TILE_OVERHEAD) / 2 + least:
+            return [one]
+        axis = np.argmax((high - low) / (margin + 1))
+        is_before = corners[rows, axis] <= (low[axis] + high[axis]) // 2
+        halves = plan(rows[is_before]) + plan(rows[~is_before])
+        return [one] if fits and one.cost <= sum(tile.cost for tile in halves) else halves
+
+    return plan(np.arange(len(corners))) if len(corners) else []

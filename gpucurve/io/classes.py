@@ -1,0 +1,144 @@
+"""Decide, once for a cohort, what its classes are and which values of a mask stand for each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucurve.errors import InputError, listing, suggest
+from gpucurve.io.masks import FIRST_COLOUR, Contents, distinct, snapped
+from gpucurve.io.raster import full_scale
+
+MOST_CLASSES = 32
+UNKNOWN = -1
+TWO_CLASSES = ("negative", "positive")
+EVERY_MARK = "nonzero"
+MASK_KINDS = ("auto", "labels", "soft")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes:
+    """A cohort's classes.
+
+    Attributes
+    ----------
+    names : tuple of str
+    codes : mapping of str to int
+        The place in `names` of each label, mask value or name of an outline.
+    is_soft : bool
+        Whether masks have blurred edges, and are cut at half.
+    """
+
+    names: tuple[str, ...]
+    codes: Mapping[str, int]
+    is_soft: bool = False
+
+    def decode(self, values: np.ndarray, contents: Contents) -> np.ndarray:
+        """Return the class of each value in part of a mask, or `UNKNOWN` where it is NaN."""
+        if self.is_soft and not contents.is_named:
+            codes = (values > _half(contents)).astype(np.int8)
+        else:
+            # An instance map has more values than were listed. They share the last one's class.
+            last = max(contents.names)
+            found = distinct(values)
+            names = (contents.names.get(snapped(value), contents.names[last]) for value in found)
+            table = np.array([self.codes[name] for name in names], np.int8)
+            codes = np.zeros(values.shape, np.int8)
+            for code in set(table.tolist()) - {0}:
+                codes[np.isin(values, found[table == code])] = code
+        if values.dtype.kind == "f":
+            codes[~np.isfinite(values)] = UNKNOWN
+        return codes
+
+
+def classes_of_labels(labels: Sequence[str], positive: Sequence[str] | None) -> Classes:
+    """Return the classes where each case has one label."""
+    if positive is not None:
+        return _two_classes(labels, positive)
+    if len(labels) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(labels):,} different labels ({listing(labels, 4)}), and at most "
+            f"{MOST_CLASSES} can be classes. Choose those that count with --positive."
+        )
+    return Classes(names=tuple(labels), codes={name: code for code, name in enumerate(labels)})
+
+
+def classes_of_masks(
+    masks: Sequence[Contents], positive: Sequence[str] | None = None, kind: str = "auto"
+) -> Classes:
+    """Return the classes in a cohort's masks. Zero, and what is not outlined, is the first."""
+    numbered = [mask for mask in masks if not mask.is_named]
+    values = {name: value for mask in numbered for value, name in mask.names.items()}
+    marks = sorted((name for name in values if values[name] != 0), key=values.__getitem__)
+    named = sorted({mask.names[mark] for mask in masks if mask.is_named for mark in mask.marks})
+    named = [name for name in named if name.casefold() != "background"]
+    unmarked = {name: 0 for mask in masks for name in mask.names.values()}
+    everything = Classes(names=TWO_CLASSES, codes=unmarked | dict.fromkeys(marks + named, 1))
+
+    if kind == "soft" or (kind == "auto" and _are_soft(numbered)):
+        if positive is not None and not set(positive) <= {"1", "255", EVERY_MARK}:
+            raise InputError(
+                f"The masks have soft edges and are cut at half, so --positive {listing(positive)} "
+                "does not apply. Leave it out, or give --masks labels."
+            )
+        return Classes(names=TWO_CLASSES, codes=everything.codes, is_soft=True)
+    if positive is not None and list(positive) == [EVERY_MARK]:
+        return everything
+    if len(marks + named) <= 1 or (len(named) <= 1 and _are_binary(numbered)):
+        _two_classes([*marks, *named, "1"], positive or [])  # Refuses a name that is not there.
+        return everything
+    if positive is not None:
+        chosen = _two_classes([*values, *named], positive)
+        return Classes(names=TWO_CLASSES, codes=unmarked | dict(chosen.codes))
+
+    if marks and named:
+        raise InputError(
+            f"Some masks have the values {listing(marks)} and others the names {listing(named)}. "
+            "List those of both kinds that count with --positive."
+        )
+    if len(marks + named) >= MOST_CLASSES:
+        fullest = max(masks, key=lambda mask: len(mask.names))
+        raise InputError(
+            f"The masks hold {len(marks + named):,} values ({listing(marks + named, 4)}), "
+            f"{len(fullest.marks):,} of them in {fullest.path}, and at most {MOST_CLASSES} can be "
+            f"classes. Choose some with --positive, join all with --positive {EVERY_MARK}, or cut "
+            "them at half with --masks soft."
+        )
+    classes = classes_of_labels(["background" if named else "0", *marks, *named], None)
+    return Classes(names=classes.names, codes=unmarked | dict(classes.codes))
+
+
+def _two_classes(found: Sequence[str], positive: Sequence[str]) -> Classes:
+    known = {name.casefold() for name in found}
+    for name in positive:
+        if name.casefold() not in known:
+            raise InputError(f"--positive {name!r} is in no case. {suggest(name, found)}")
+    wanted = {name.casefold() for name in positive}
+    return Classes(
+        names=TWO_CLASSES, codes={name: int(name.casefold() in wanted) for name in found}
+    )
+
+
+def _are_binary(masks: Sequence[Contents]) -> bool:
+    """Whether each mask has one mark at most, and each mark is some program's way to write 1."""
+    return all(len(mask.marks) <= 1 for mask in masks) and all(
+        mark in (1, 255, 65535) or 0 < mark < 1 for mask in masks for mark in mask.marks
+    )
+
+
+def _are_soft(masks: Sequence[Contents]) -> bool:
+    """Whether the values between zero and white are blur, not classes with areas of their own."""
+    graded = [mask for mask in masks if len(mask.marks) > 1]
+    marks = [mark for mask in graded for mark in mask.marks]
+    if not marks or max(marks) >= FIRST_COLOUR:
+        return False
+    if any(mask.path.suffix.lower() in (".jpg", ".jpeg") for mask in graded):
+        return True
+    reaches_white = max(marks) in (255, 65535) or any(0 < mark < 1 for mark in marks)
+    n_between = sum(mask.n_between for mask in graded)
+    return reaches_white and 2 * sum(mask.n_level for mask in graded) <= n_between
+
+
+def _half(mask: Contents) -> float:
+    largest = max(mask.marks, default=1)
+    return (largest if len(mask.marks) <= 1 else full_scale(largest) or largest) / 2

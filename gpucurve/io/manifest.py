@@ -1,0 +1,209 @@
+"""A manifest: the table that lists each case's files, its patient and perhaps its label."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpucurve.errors import InputError
+from gpucurve.io.names import plain
+from gpucurve.io.tables import Table
+from gpucurve.io.tabular.categories import complete
+from gpucurve.io.tabular.frame import Frame
+from gpucurve.io.tabular.identifiers import find_identifiers
+from gpucurve.io.tabular.patients import NO_COLUMN, find_patient_column, read_patients
+
+NO_MASK = "none"
+SEQUENCE = re.compile(r"image(?:[\s_-]+(.+))?", re.IGNORECASE)
+FILE_NAME = re.compile(r".*([/\\].*|\.[A-Za-z]\w*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One row of a manifest.
+
+    Attributes
+    ----------
+    images : mapping of str to Path
+        Each sequence by name. The others are put on the first one's grid.
+    mask : Path or None
+        None for a case with a `label`, or with nothing marked in it.
+    place : str
+        The manifest's line, for messages.
+    """
+
+    name: str
+    patient: str
+    images: Mapping[str, Path]
+    mask: Path | None = None
+    roi: Path | None = None
+    label: str | None = None
+    microns_per_pixel: float | None = None
+    place: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The cases that could be understood, and what is wrong with the rest.
+
+    `labels` lists the classes in order, where each case has one.
+    """
+
+    path: Path
+    cases: tuple[Case, ...]
+    labels: tuple[str, ...]
+    notes: tuple[str, ...]
+    problems: tuple[str, ...]
+
+
+def is_manifest(table: Table) -> bool:
+    """Return whether a table lists images, and so is not a table of features.
+
+    A table of features may name its images too, so with no masks, numbers decide against.
+    """
+    if not _image_columns(table):
+        return False
+    n_measurements = sum(
+        bool(re.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?", cells[0].as_py()))
+        for cells in table.cells
+    )
+    return n_measurements < (10 if table.find("mask") or table.find("points") else 3)
+
+
+def read_manifest(
+    table: Table,
+    *,
+    label: str | None = None,
+    patient: str | None = None,
+    patient_pattern: str | None = None,
+) -> Manifest:
+    """Make cases of a table's rows. A `label` column that is asked for displaces the masks."""
+    images = {name: table.column(column) for name, column in _image_columns(table).items()}
+    mask_column = table.find("mask") if label is None else None
+    if not images or not (mask_column or label or table.find("label")):
+        raise InputError(
+            f"{table.path} has the columns {', '.join(table.names)}. A manifest needs 'image', "
+            "with the path of each case's file, and either 'mask' or 'label'."
+        )
+    frame = Frame(
+        source=str(table.path),
+        columns=dict(zip(table.names, table.cells, strict=True)),
+        n_rows=len(table),
+        lines=table.lines,
+    )
+    blank = [""] * len(table)
+    names, masks, rois, resolutions = (
+        table.column(column) if table.find(column) else blank
+        for column in ("case", "mask", "roi", "microns_per_pixel")
+    )
+    names = _unique(
+        [name or path for name, path in zip(names, *[*images.values()][:1], strict=True)]
+    )
+    notes, problems = list(table.notes), []
+
+    patients, labels, classes = names, blank, tuple[str, ...]()
+    try:
+        patients = _patients(table, frame, patient, patient_pattern, notes) or names
+    except InputError as error:
+        problems.append(str(error))
+    if mask_column is None:
+        column = frame.require(label or "label")
+        try:
+            found = complete(frame, column, frame.columns[column], "label")
+            labels, classes = [found.names[code] for code in found.codes], found.names
+            notes += found.notes("Labels")
+        except InputError as error:
+            problems.append(str(error))
+
+    cases = []
+    for row in range(len(table)):
+        has_mask = mask_column is not None and masks[row].casefold() != NO_MASK
+        try:
+            case = Case(
+                name=names[row],
+                patient=patients[row],
+                images={name: _path(table, name, cells[row]) for name, cells in images.items()},
+                mask=_path(table, "mask", masks[row]) if has_mask else None,
+                roi=_path(table, "roi", rois[row]) if rois[row] else None,
+                label=labels[row] or None,
+                microns_per_pixel=_resolution(resolutions[row]),
+                place=table.place(row),
+            )
+            cases.append(case)
+        except InputError as error:
+            problems.append(f"{table.place(row)}: {error}")
+    return Manifest(
+        path=table.path,
+        cases=tuple(cases),
+        labels=classes,
+        notes=tuple(notes),
+        problems=tuple(problems),
+    )
+
+
+def _image_columns(table: Table) -> dict[str, str]:
+    """Return the column of each sequence, ``image`` first. ``image_id`` and the like are none."""
+    found = {}
+    for column in sorted(table.names, key=lambda name: plain(name) != "image"):
+        if (match := SEQUENCE.fullmatch(column)) and any(
+            FILE_NAME.fullmatch(cell) or (cell and (table.path.parent / cell).is_dir())
+            for cell in table.column(column)
+        ):
+            found[re.sub(r"\W+", "_", match[1] or "image").lower()] = column
+    return found
+
+
+def _patients(
+    table: Table, frame: Frame, column: str | None, pattern: str | None, notes: list[str]
+) -> list[str] | None:
+    """Return each row's patient, or None if each case is its own."""
+    if column is None:
+        files = list(_image_columns(table).values())
+        case_ids = table.find("case") or files[0]
+        taken = {*files, *map(table.find, ("mask", "roi", "points", "label"))} - {case_ids}
+        others = {name: cells for name, cells in frame.columns.items() if name not in taken}
+        kinds = find_identifiers(frame, others)
+        column = find_patient_column(frame, others, kinds, cutting=pattern is not None)
+        column = column or (None if pattern is None else case_ids)
+        if column is None:
+            notes.append("No patient column was found, so each case counts as one patient.")
+            return None
+    elif column.casefold() == NO_COLUMN and not table.find(column):
+        return None
+    column = frame.require(column)
+    found = read_patients(frame, column, frame.columns[column], pattern)
+    notes += found.notes("Patient IDs")
+    return [found.names[code] for code in found.codes]
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
+
+
+def _path(table: Table, role: str, cell: str) -> Path:
+    if not cell:
+        remedy = f", or {NO_MASK!r} if nothing is marked in this case" if role == "mask" else ""
+        raise InputError(f"the {role} is blank. Give its path{remedy}.")
+    path = table.path.parent / Path(cell.replace("\\", "/")).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give paths from the manifest's own folder.")
+    return path
+
+
+def _resolution(cell: str) -> float | None:
+    if not cell:
+        return None
+    try:
+        microns = float(cell.replace(",", "."))
+    except ValueError:
+        microns = math.nan
+    if not 0 < microns < math.inf:
+        raise InputError(f"microns_per_pixel is {cell!r}. Give a number such as 0.5.")
+    return microns

@@ -1,0 +1,156 @@
+"""What every reader returns: an image's description, and a way to read a window of it."""
+
+import functools
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from gpucurve.errors import InputError
+
+Shape: TypeAlias = tuple[int, ...]
+"""Slices, rows and columns. A 2-D image has one slice."""
+
+Window: TypeAlias = tuple[slice, ...]
+"""A box inside an image: three slices, each with a start and a stop."""
+
+Reader: TypeAlias = Callable[[Window], np.ndarray]
+"""Gives a window's values as (channels, slices, rows, columns). Any thread may call it."""
+
+ChannelKind: TypeAlias = Literal["separate", "colour", "series"]
+
+BLOCK_PIXELS = 2**22
+
+
+@dataclass(frozen=True, kw_only=True)
+class Raster:
+    """An image, a volume, a slide or a mask, of which no pixel need have been read yet.
+
+    Attributes
+    ----------
+    channel_kind : {"separate", "colour", "series"}
+        Whether the channels are unrelated, red, green and blue, or time points.
+    affine : ndarray, (4, 4), or None
+        For a scan, takes (slice, row, column, 1) to the patient's LPS coordinates in millimetres.
+    microns_per_pixel : float or None
+        For a microscope image, where the file states it.
+    levels : tuple of Raster
+        For a pyramid or a rescaled image, the levels that the file stores, finest first.
+    is_slide : bool
+        Whether the format is one for whole slides.
+    streamed : bool
+        Whether `read` goes to the file each time, because the whole may not fit in memory.
+    names : mapping
+        For a mask, the class that each value stands for, where the file names them.
+    """
+
+    path: Path
+    shape: Shape
+    read: Reader
+    n_channels: int = 1
+    channel_kind: ChannelKind = "separate"
+    affine: np.ndarray | None = None
+    microns_per_pixel: float | None = None
+    levels: tuple["Raster", ...] = ()
+    is_slide: bool = False
+    streamed: bool = False
+    names: Mapping[float, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def spacing_mm(self) -> np.ndarray | None:
+        """The distance between a scan's slices, rows and columns."""
+        return None if self.affine is None else np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    def geometry(self) -> str:
+        """Describe the grid, in the x, y, z order that viewers show."""
+        size = " x ".join(map(str, self.shape[:0:-1] if self.shape[0] == 1 else self.shape[::-1]))
+        if self.affine is None or self.spacing_mm is None:
+            return f"{size} pixels"
+        spacing = " x ".join(f"{mm:.4g}" for mm in self.spacing_mm[::-1])
+        origin = ", ".join(f"{mm + 0:.5g}" for mm in self.affine[:3, 3])
+        return f"{size} voxels of {spacing} mm, origin ({origin})"
+
+
+def whole(shape: Shape) -> Window:
+    """Return the window that covers an image."""
+    return tuple(slice(0, side) for side in shape)
+
+
+def extent(window: Window) -> Shape:
+    """Return a window's shape."""
+    return tuple(part.stop - part.start for part in window)
+
+
+def blocks(shape: Shape, *, multiple: int = 1, n_pixels: int = BLOCK_PIXELS) -> list[Window]:
+    """Cut an image into windows of about `n_pixels`, at rows and columns that are multiples."""
+    side = max(1, int(n_pixels**0.5) // multiple) * multiple
+    depth = max(1, n_pixels // (min(side, shape[1]) * min(side, shape[2])))
+    cuts = [
+        [slice(start, min(start + step, length)) for start in range(0, length, step)]
+        for length, step in zip(shape, (depth, side, side), strict=True)
+    ]
+    return list(itertools.product(*cuts))
+
+
+def stretched(part: slice, scale: float) -> np.ndarray:
+    """Return the pixels that lie under some others' centres, on a grid `scale` times as fine."""
+    return ((np.arange(part.start, part.stop) + 0.5) * scale).astype(int)
+
+
+def held(load: Callable[[], np.ndarray]) -> Reader:
+    """Return a reader that loads the whole image on first use, and keeps it."""
+    lock, loaded = threading.Lock(), functools.cache(load)
+
+    def read(window: Window) -> np.ndarray:
+        with lock:
+            return loaded()[:, *window]
+
+    return read
+
+
+@contextmanager
+def decoding(path: Path, remedies: Sequence[tuple[str, str]] = ()) -> Iterator[None]:
+    """Turn a reading library's failure into an `InputError`.
+
+    `remedies` pairs words of the library's message with a clearer message to give instead.
+    """
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each codec has exception types of its own.
+        for words, remedy in remedies:
+            if words in str(error):
+                raise InputError(f"{path} {remedy}") from error
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[-1].rstrip(".")
+        raise InputError(
+            f"{path} cannot be read: {cause}. Check that the file is whole, or export it again."
+        ) from error
+
+
+def on_backdrop(rgba: np.ndarray, *, white: bool) -> np.ndarray:
+    """Drop the last channel, alpha, showing white or black where the image is transparent."""
+    colour, alpha = rgba[:-1], rgba[-1:]
+    opaque = np.iinfo(rgba.dtype).max if rgba.dtype.kind in "iu" else 1
+    if alpha.min() == opaque:
+        return colour
+    share = alpha / np.float32(opaque)
+    blend = colour * share + (1 - share) * (opaque if white else 0)
+    return (blend if opaque == 1 else blend.round()).astype(rgba.dtype)
+
+
+def full_scale(largest: float) -> float | None:
+    """Return the value of white in an image with this largest value: 1, or 8, 12 or 16 bits.
+
+    Examples
+    --------
+    >>> full_scale(0.8), full_scale(200), full_scale(60_000), full_scale(1e6)
+    (1.0, 255.0, 65535.0, None)
+    """
+    return next((top for top in (1.0, 255.0, 4095.0, 65535.0) if largest <= top * 1.001), None)
