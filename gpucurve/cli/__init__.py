@@ -6,6 +6,7 @@ and ``main(arguments)``, which returns an exit status or None. It imports NumPy 
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -33,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return BAD_INPUT
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class may be named in a script that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return modules[arguments.command].main(arguments) or 0
     except (InputError, OSError) as error:

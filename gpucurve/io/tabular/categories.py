@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,6 +17,8 @@ MOST_FRACTIONS = 10
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "inf", "-inf"})
 DECIMAL = re.compile(r"-?\d*[.,]?\d+(e[-+]?\d+)?")
 FRACTION = re.compile(r"[-+\u2212]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?")
+# Spaces, invisible characters and a closing full stop.
+IGNORED = re.compile(r"[\s\x00\u200b-\u200f\ufeff]|\.$")
 NEEDLESS_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
 
 
@@ -38,7 +41,7 @@ class Categories:
             return []
         spelling, name = self.respelled[0]
         return [
-            f"{kind} that differ only in letter case or spaces were joined, "
+            f"{kind} that differ only in letter case, spaces or a full stop were joined, "
             f"such as {spelling!r} and {name!r}."
         ]
 
@@ -57,7 +60,7 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
     """
     spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
-    keys = ["".join(spelling.split()).casefold() for spelling in spellings]
+    keys = [IGNORED.sub("", normalize("NFKC", spelling)).casefold() for spelling in spellings]
     by_count = np.argsort(np.bincount(codes), kind="stable").tolist()
     names = {keys[at]: spellings[at] for at in by_count if keys[at] not in BLANKS}
 

@@ -11,7 +11,7 @@ from ..names import require_column
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Numbers or booleans in NumPy, or text in Arrow with "" for a missing value.
+# Values in NumPy, or text in Arrow with "" for a missing value.
 Column: TypeAlias = "np.ndarray | pa.Array"
 
 

@@ -29,7 +29,7 @@ _THING = (
 )
 _NEVER_PERSON = "site|cent(er|re)|scanner|vendor|reader|rater|batch|class|label|slice|fold|row"
 _ID = "ids?|uu?id|identifier"
-_NUMBER = f"{_ID}|no|nr|num|number|nummer|code|key|name|index|idx|barcode"
+_NUMBER = f"{_ID}|no|nr|num|number|nummer|code|key|ref|name|index|idx|barcode"
 
 # The first pattern to match the whole of a name's words decides.
 _RULES = {
@@ -47,7 +47,7 @@ _RULES = {
     Identifies.SOMETHING: re.compile(
         rf"(.* )?({_ID})( \d+)?|({_ID}) .*|(.* )?({_THING}) ?({_NUMBER}|path)"
         r"|study|exam|accession|record|sample|specimen|slide|scan|image|file|path|groups?"
-        r"|((first|last|full) ?|sur)?name|code|no|nr|number|[er]id"
+        r"|((first|last|full) ?|sur)?name|code|no|nr|number|[er]id|pat|sub"
     ),
 }
 _DIAGNOSTICS = re.compile(r"(^|[\s_.])(diagnostics|general[\s_]info)[\s_.]", re.IGNORECASE)
@@ -92,5 +92,5 @@ def is_diagnostic(name: str) -> bool:
 
 def counts_rows(values: np.ndarray) -> bool:
     """Whether numbers go up by one from each row to the next, too long for it to be chance."""
-    n_steps = len(values) - 1
-    return n_steps >= 8 and values[-1] - values[0] == n_steps and bool((np.diff(values) == 1).all())
+    first = float(values[0])
+    return len(values) >= 10 and np.array_equal(values, first + np.arange(len(values)))

@@ -1,6 +1,7 @@
 """Read columns of text as numbers, with a decimal point or a decimal comma."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +10,16 @@ import pyarrow.compute as pc
 from ...errors import InputError
 from .frame import Frame
 
+OFTEN_MISSING = pa.array(["", "NA"])
 MISSING = (
     r"|n[./]?a\.?|<na>|[-+]?nan|null|none|missing|[-+]?inf(inity)?|[?.\x{2013}\x{2014}]|-+"
     r"|#(n/a|nv|div/0!|value!|num!|null!)"
 )
-# By decimal mark, the marks that may part the thousands.
-THOUSANDS = {
-    ".": r"[,'\x{2019} \x{a0}\x{2009}\x{202f}]",
-    ",": r"[.'\x{2019} \x{a0}\x{2009}\x{202f}]",
-}
+# Bounds and accountants' negatives, which show that a column is meant as numbers.
+ALMOST_NUMBER = r"[(<>\x{2264}\x{2265}]=? ?-?[\d.,]+\)?|[\d.,]+-"
+# What may part the thousands, besides whichever of the point and the comma is not the decimal mark.
+SPACERS = "'\u2019 \xa0\u2009\u202f"
+OTHER_MARK = {".": ",", ",": "."}
 
 
 def read_numbers(frame: Frame, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -27,69 +29,94 @@ def read_numbers(frame: Frame, names: Sequence[str]) -> dict[str, np.ndarray]:
     """
     numbers, irregular = {}, []
     for name in names:
+        cells = frame.columns[name]
+        if (missing := pc.is_in(cells, OFTEN_MISSING)).true_count:
+            cells = pc.if_else(missing, "nan", cells)
         try:
-            numbers[name] = _cast(frame.columns[name])
+            numbers[name] = _cast(cells)
         except pa.ArrowInvalid:
             irregular.append(name)
-    spellings = {name: _Spellings(frame.columns[name]) for name in irregular}
-    if any(column.mark == "," for column in spellings.values()):
-        # Beside decimal commas, 1.234 may be a thousand and more.
-        spellings |= {name: _Spellings(frame.columns[name]) for name in numbers}
-        marks = {column.mark for column in spellings.values()}
-    else:
-        fractions = (np.any(values % 1 > 0) for values in map(np.nan_to_num, numbers.values()))
-        marks = {column.mark for column in spellings.values()}
-        marks |= {"."} if irregular and any(fractions) else set()
+    if not irregular:
+        return numbers
 
-    known = marks - {None}
-    usual = known.pop() if len(known) == 1 else None
-    for name, column in spellings.items():
-        if column.holds_numbers:
-            numbers[name] = column.read(frame, name, column.mark or usual)
-    return numbers
+    spellings = _Spellings(frame, irregular)
+    if numbers and spellings.has_commas:
+        # The other columns can tell what a comma means, and beside it 1.234 may be a thousand.
+        spellings = _Spellings(frame, names)
+    return numbers | spellings.read()
 
 
 class _Spellings:
-    """Which cells of a column are numbers by each decimal mark, and the mark that fits more."""
+    """Which cells are numbers by each decimal mark, as masks of shape (n_columns, n_rows).
 
-    def __init__(self, cells: pa.Array) -> None:
-        self.cells = pc.replace_substring(cells, "\u2212", "-")
+    The columns are matched end to end, because compiling a pattern costs more than a short column.
+    """
+
+    def __init__(self, frame: Frame, names: Sequence[str]) -> None:
+        self.frame, self.names = frame, names
+        cells = pa.chunked_array([frame.columns[name] for name in names]).cast(pa.large_string())
+        self.cells = pc.replace_substring(cells.combine_chunks(), "\u2212", "-")
         self.missing = self._match(MISSING)
-        self.fits = {mark: self._match(_number_pattern(mark)) for mark in THOUSANDS}
-        n_point, n_comma = (np.count_nonzero(self.fits[mark]) for mark in ".,")
-        self.holds_numbers = 2 * max(n_point, n_comma) >= np.count_nonzero(~self.missing)
-        undecided = n_point == n_comma or not self.holds_numbers
-        self.mark = None if undecided else "." if n_point > n_comma else ","
+        self.by_point, self.by_comma = (self._match(_number_pattern(mark)) for mark in ".,")
 
-    def read(self, frame: Frame, name: str, mark: str | None) -> np.ndarray:
-        if mark is None and (marked := self._match(".*,.*") & self.fits["."]).any():
-            row = int(marked.argmax())
+        readable = self.by_point | self.by_comma
+        meant = readable | self._match(ALMOST_NUMBER)
+        self.numeric = 2 * meant.sum(axis=1) >= (~self.missing).sum(axis=1)
+        self.commas = self._mask(pc.match_substring(self.cells, ",")) & readable
+        self.commas[~self.numeric] = False
+        self.has_commas = bool(self.commas.any())
+
+    def read(self) -> dict[str, np.ndarray]:
+        """Return the numeric columns, or refuse the first cell that stands in the way."""
+        uses_comma = self._choose_marks()
+        fits = np.where(uses_comma[:, None], self.by_comma, self.by_point)
+        if len(strays := np.argwhere(~(fits | self.missing) & self.numeric[:, None])):
+            column, row = strays[0]
             raise InputError(
-                f"{frame.place(row, name)}: the comma in {self.cells[row].as_py()!r} could mark "
-                "decimals or thousands. Save the numbers with decimal points and no commas."
+                f"{self._quote(column, row)} is not a plain number, in a column of numbers. "
+                "Correct it, empty the cell, or leave the column out with "
+                f"{self.frame.option('exclude', self.names[column])}."
             )
-        mark = mark or "."
-        if (stray := ~(self.fits[mark] | self.missing)).any():
-            row = int(stray.argmax())
+        values = np.full(fits.shape, np.nan)
+        for mark, columns in ((".", ~uses_comma), (",", uses_comma)):
+            chosen = fits & (columns & self.numeric)[:, None]
+            values[chosen] = _parse(self.cells.filter(chosen.ravel()), mark)
+        return dict(compress(zip(self.names, values, strict=True), self.numeric))
+
+    def _choose_marks(self) -> np.ndarray:
+        """Whether each column has decimal commas: as its cells show, or else as the others do."""
+        votes = np.sign(self.by_comma.sum(axis=1) - self.by_point.sum(axis=1)) * self.numeric
+        if len(shown := set(votes.tolist()) - {0}) == 1:
+            votes[votes == 0] = shown.pop()
+        if len(doubts := np.argwhere(self.commas & self.by_point & (votes == 0)[:, None])):
             raise InputError(
-                f"{frame.place(row, name)}: {self.cells[row].as_py()!r} is not a number like the "
-                "column's others. Correct it, empty the cell, or leave the column out with "
-                f"{frame.option('exclude', name)}."
+                f"{self._quote(*doubts[0])} has a comma that could mark decimals or thousands. "
+                "Save the numbers with decimal points and no commas."
             )
-        text = pc.if_else(pa.array(self.missing), "nan", pc.ascii_lower(self.cells))
-        text = pc.replace_substring_regex(text, rf"{THOUSANDS[mark]}|%|^\+", "")
-        for spelling, number in ((",", "."), ("true", "1"), ("false", "0")):
-            text = pc.replace_substring(text, spelling, number)
-        return _cast(text) / np.where(pc.ends_with(self.cells, "%"), 100, 1)
+        return votes > 0
+
+    def _quote(self, column: int, row: int) -> str:
+        name = self.names[column]
+        return f"{self.frame.place(row, name)}: {self.frame.columns[name][row].as_py()!r}"
 
     def _match(self, pattern: str) -> np.ndarray:
-        matches = pc.match_substring_regex(self.cells, f"^({pattern})$", ignore_case=True)
-        return matches.to_numpy(zero_copy_only=False)
+        return self._mask(pc.match_substring_regex(self.cells, f"^({pattern})$", ignore_case=True))
+
+    def _mask(self, matches: pa.Array) -> np.ndarray:
+        return matches.to_numpy(zero_copy_only=False).reshape(len(self.names), -1)
 
 
 def _number_pattern(mark: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}({THOUSANDS[mark]}\d{{3}})+"
-    return rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?([ \x{{a0}}]?%)?|true|false"
+    whole = rf"\d+|[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{SPACERS}]\d{{3}})+"
+    return rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?([ \xa0]?%)?|true|false"
+
+
+def _parse(cells: pa.Array, mark: str) -> np.ndarray:
+    text = pc.replace_substring_regex(cells, rf"[{OTHER_MARK[mark]}{SPACERS}%+]", "")
+    text = pc.ascii_lower(text)
+    for spelling, number in ((",", "."), ("true", "1"), ("false", "0")):
+        text = pc.replace_substring(text, spelling, number)
+    return _cast(text) / np.where(pc.ends_with(cells, "%"), 100, 1)
 
 
 def _cast(text: pa.Array) -> np.ndarray:

@@ -15,7 +15,7 @@ from .identifiers import Identifies
 NO_COLUMN = "none"
 # A column with fewer values than this is a flag, and no list of patients.
 FEWEST_PATIENTS = 3
-# Under a name that tells nothing, up to this many values are a stage or a grade.
+# Under a name that tells nothing, up to this many numbers are a stage or a grade.
 MOST_GRADES = 5
 WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
 NUMBERED_WORD = re.compile(r"[^\W\d].*\d")
@@ -47,12 +47,7 @@ def find_patient_column(
             _refuse_shared_stems(frame, name, found[name])
         return name
 
-    possible = [
-        name
-        for name, ids in found.items()
-        if len(ids.names) >= FEWEST_PATIENTS
-        and (kinds[name] is not Identifies.OTHER if name in kinds else _look_like_ids(ids))
-    ]
+    possible = [name for name, ids in found.items() if _may_be_patients(name, kinds.get(name), ids)]
     if cutting:
         return _only_grouping(frame, possible, found) if possible else None
     repeating = [name for name in possible if found[name].repeats]
@@ -97,6 +92,8 @@ def shared_stems(frame: Frame, ids: Sequence[str]) -> str | None:
 
     A stem is an ID up to the end of its first, second or third number.
     """
+    if all(map(str.isdigit, ids)):
+        return None
     for n_numbers in range(1, 4):
         pattern = r"^\D*\d+" + r"\D+\d+" * (n_numbers - 1)
         match = re.compile(pattern).match
@@ -144,7 +141,19 @@ def _otherwise(frame: Frame) -> str:
 def _restarts(name: str, ids: Categories) -> bool:
     """Whether an index counts rows, and so repeats only because tables were stacked."""
     opening = [ids.names[code] for code in ids.codes[:2]]
-    return not re.search("(?i)id$|case", name) and opening in (["0", "1"], ["1", "2"])
+    is_index = not _called_id(name) and "case" not in name.casefold()
+    return is_index and opening in (["0", "1"], ["1", "2"])
+
+
+def _may_be_patients(name: str, kind: Identifies | None, ids: Categories) -> bool:
+    if kind is None:
+        return _look_like_ids(ids)
+    fewest = 1 if kind is Identifies.CASE and _called_id(name) else FEWEST_PATIENTS
+    return kind is not Identifies.OTHER and len(ids.names) >= fewest
+
+
+def _called_id(name: str) -> bool:
+    return name.casefold().endswith("id")
 
 
 def _opens_like_ids(column: Column) -> bool:
@@ -158,7 +167,7 @@ def _opens_like_ids(column: Column) -> bool:
 
 def _look_like_ids(ids: Categories) -> bool:
     """Whether values are numbered words, or whole numbers that each fill one block of rows."""
-    if len(ids.names) <= MOST_GRADES:
+    if len({re.sub(r"\D", "", value) for value in ids.names}) <= MOST_GRADES:
         return False
     if all(map(WHOLE_NUMBER.fullmatch, ids.names)):
         n_blocks = np.count_nonzero(np.diff(ids.codes)) + 1

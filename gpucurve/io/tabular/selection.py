@@ -12,7 +12,7 @@ from ...errors import InputError, listing, suggest
 from ..names import find_column, plain
 from .categories import MOST_CLASSES, categorise
 from .frame import Frame
-from .identifiers import counts_rows, is_diagnostic
+from .identifiers import counts_rows, is_diagnostic, words
 
 Patterns: TypeAlias = str | Iterable[str] | None
 
@@ -78,6 +78,8 @@ def select_features(
 def _reason_by_name(name: str, identifiers: Collection[str]) -> str | None:
     if is_diagnostic(name):
         return "extraction diagnostics"
+    if "date" in words(name).split():
+        return "dates"
     if name in identifiers:
         return "IDs or indexes"
     return "another label" if plain(name) == "label" else None

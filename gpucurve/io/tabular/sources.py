@@ -170,7 +170,8 @@ def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
             f"X and {name} have the same index in different orders. Give {name}.loc[X.index] to "
             f"pair their rows by index, or {name}.to_numpy() to pair them by position."
         )
-    return _column(array.ravel())
+    array = array.ravel()
+    return array if array.dtype.kind in NUMERIC_KINDS else np.array(_texts(array))
 
 
 def _is_column_of(X: Any, values: Any) -> bool:
@@ -182,7 +183,7 @@ def _is_column_of(X: Any, values: Any) -> bool:
 
 def _array(name: str, values: Any) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(object).filled(np.nan)
+        return np.ma.filled(values.astype(object), np.nan)
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:
@@ -198,7 +199,9 @@ def _column(values: Any) -> Column:
         return array
     import pyarrow as pa  # Arrays of numbers need not wait for this import.
 
-    texts = (
-        value.decode(errors="replace") if isinstance(value, bytes) else value for value in array
-    )
-    return pa.array(["" if text is None else str(text).strip() for text in texts], pa.string())
+    return pa.array(_texts(array), pa.string())
+
+
+def _texts(array: np.ndarray) -> list[str]:
+    values = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in array)
+    return ["" if value is None else str(value).strip() for value in values]
