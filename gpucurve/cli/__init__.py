@@ -15,7 +15,7 @@ import gpucurve
 
 from ..errors import InputError
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = ("extract",)
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -96,4 +96,7 @@ def row_cap(rows_per_class: int | str | None) -> int | None:
     """Check the cap on rows, where ``"all"`` and None lift it."""
     if rows_per_class in (None, "all"):
         return None
-    return whole_number("rows_per_class", rows_per_class, least=1)
+    typed = isinstance(rows_per_class, str) and rows_per_class.isdecimal()
+    return whole_number(
+        "rows_per_class", int(str(rows_per_class)) if typed else rows_per_class, least=1
+    )
