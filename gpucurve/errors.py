@@ -1,7 +1,7 @@
 """The error that bad input raises, and the pieces of its messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 
@@ -18,6 +18,14 @@ def whole_number(name: str, value: object, *, least: int, most: int | None = Non
             return number
     allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
     raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+
+
+def one_of(name: str, value: object, valid: Collection[str]) -> str:
+    """Return the valid choice that an option names, whatever its letter case, or refuse it."""
+    choice = str(value).lower().replace("-", "_")
+    if choice not in valid:
+        raise InputError(f"There is no {name} {value!r}. {suggest(str(value), valid)}")
+    return choice
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ import gpucurve
 
 from ..errors import InputError
 
-COMMANDS: tuple[str, ...] = ("extract",)
+COMMANDS: tuple[str, ...] = ("demo", "run", "extract", "info")
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -2,14 +2,18 @@
 
 import functools
 import os
+import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from gpucurve.errors import whole_number
+
+_cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
 
 
 def usable_cores() -> int:
@@ -26,13 +30,23 @@ def count_workers(workers: int | None) -> int:
 
 @contextmanager
 def threads(workers: int | None) -> Iterator[Executor]:
-    """Yield a pool of threads, and drop its waiting tasks on an error or Ctrl-C."""
-    pool = ThreadPoolExecutor(count_workers(workers), thread_name_prefix="gpucurve")
+    """Yield a pool of threads, and drop the tasks that are unfinished on leaving, as on Ctrl-C."""
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(
+        count_workers(workers), "gpucurve", initializer=_cancelled.set, initargs=(cancelled,)
+    )
     with serial_blas():
         try:
             yield pool
         finally:
+            cancelled.set()
             pool.shutdown(cancel_futures=True)
+
+
+def raise_if_cancelled() -> None:
+    """Let a long task end early once its pool is closing."""
+    if (cancelled := _cancelled.get(None)) and cancelled.is_set():
+        raise CancelledError
 
 
 @contextmanager

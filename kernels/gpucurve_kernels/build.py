@@ -15,10 +15,12 @@ def build(
     compile_kernel: Compiler,
     compile_routine: Compiler,
     primitives: Mapping[str, Any],
+    label: str,
 ) -> Any:
     """Compile a copy of a kernel, and of every routine that it calls, for one target.
 
-    `primitives` replaces names from `lanes`. The original functions are left as they are.
+    `primitives` replaces names from `lanes`, and `label` keeps the targets' caches apart.
+    The original functions are left as they are.
     """
 
     @functools.cache
@@ -35,7 +37,7 @@ def build(
         copy.__dict__.update(routine.__dict__)
         # Numba names a cache file after the function, and looks for edits in that function's
         # own file alone. With this name, an edit to any routine gives a new cache entry.
-        copy.__qualname__ = f"{routine.__name__}_{_source_hash()}"
+        copy.__qualname__ = f"{routine.__name__}_{label}_{_source_hash()}"
         return copy
 
     return compile_kernel(linked(kernel))

@@ -18,14 +18,25 @@ Rules for a kernel:
 - Ties break by index, so that the number of lanes cannot change an answer.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 Array: TypeAlias = Any
 """A NumPy or CuPy array."""
 
 Scalar: TypeAlias = Any
 """A number whose width matters: Numba would widen a plain ``int`` or ``float`` to 64 bits."""
+
+# Casts, whose results a type checker should take as `Scalar`.
+int32: Scalar = np.int32
+int64: Scalar = np.int64
+uint32: Scalar = np.uint32
+uint64: Scalar = np.uint64
+float32: Scalar = np.float32
+float64: Scalar = np.float64
 
 Routine = TypeVar("Routine", bound=Callable[..., Any])
 
@@ -69,6 +80,17 @@ def sum_of_lanes(value: Scalar) -> Scalar:
 def add_to(array: Array, index: Scalar, value: Scalar) -> None:
     """Add to an element of a 1-D array that other lanes may be adding to as well."""
     array[index] += value
+
+
+def lowest_bit(word: Scalar) -> Scalar:
+    """Return the place of the lowest set bit of a uint64 that is not 0."""
+    return int64(math.log2(word & (~word + uint64(1))))
+
+
+def inlined(routine: Routine) -> Routine:
+    """Have this routine written into its callers: for a few rows, a call costs more than it."""
+    routine.__dict__["inlined"] = True
+    return routine
 
 
 def any_order(routine: Routine) -> Routine:

@@ -1,5 +1,6 @@
 """Where kernels run: what host code needs of a processor, and the CPU's answer to it."""
 
+import math
 import threading
 from collections.abc import Callable
 from types import FunctionType
@@ -43,9 +44,36 @@ class Target:
 
         return scipy.ndimage
 
+    def describe(self) -> str:
+        return "the CPU"
+
+    def stack_bytes(self) -> int:
+        """Return the memory that one stack of subsets may take."""
+        return 2**25
+
     def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
         """Return how many teams to launch, when each needs this much scratch space."""
         return 1
+
+    def scratch(self, n_tasks: int, **layouts: tuple[Any, ...]) -> tuple[int, dict[str, Array]]:
+        """Return how many teams to launch, and zeroed arrays with a leading axis of teams.
+
+        Each layout is a dtype followed by the shape of one team's array.
+        """
+        n_bytes = sum(
+            np.dtype(kind).itemsize * math.prod(shape) for kind, *shape in layouts.values()
+        )
+        n_teams = self.n_teams(n_tasks, n_bytes)
+        while True:
+            try:
+                return n_teams, {
+                    name: self.xp.zeros((n_teams, *shape), kind)
+                    for name, (kind, *shape) in layouts.items()
+                }
+            except MemoryError:
+                if n_teams == 1:
+                    raise
+                n_teams //= 2
 
     def launch(self, kernel: Kernel, n_teams: int, *arguments: Any) -> None:
         """Run a kernel on arrays of `xp`, scalars, and named tuples of those."""
@@ -63,11 +91,16 @@ class Target:
             return self._built[kernel]
 
     def _build(self, kernel: Kernel) -> Any:
+        from numba.cpython.unsafe.numbers import trailing_zeros
+
         return build(
             kernel,
             lambda function: _jit(function, nogil=True, cache=True),
-            lambda function: _jit(function, no_cpython_wrapper=True),
-            primitives={},
+            lambda function: _jit(
+                function, no_cpython_wrapper=True, forceinline=hasattr(function, "inlined")
+            ),
+            primitives={"lowest_bit": trailing_zeros},
+            label="cpu",
         )
 
 

@@ -1,0 +1,77 @@
+"""``gpucurve run``: from a pilot to a forecast."""
+
+import argparse
+import json
+from pathlib import Path
+
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS
+from gpucurve.cli.extract import IMAGE_OPTIONS, add_image_options
+
+# Each keyword of `gpucurve.run`, which holds the defaults: its type, placeholder and help.
+STUDY_OPTIONS: dict[str, tuple[type, str, str]] = {
+    "classifiers": (
+        str,
+        "LIST",
+        f"default: {DEFAULT_CLASSIFIERS}; also tree, forest, all, knn:k=7",
+    ),
+    "protocol": (str, "resampled|paper", "default: resampled"),
+    "sizes": (str, "LIST", "numbers of training patients (default: six across the pilot)"),
+    "repeats": (int, "T1", "subsets of each size (default: 50)"),
+    "permutations": (int, "T2", "random labellings of each subset (default: 50)"),
+    "metric": (str, "balanced_error|error", "default: balanced_error, or error for the paper"),
+    "rows_per_patient": (int, "N", "the most training rows from each patient (default: 50)"),
+    "at": (int, "N", "the number of patients to forecast for (default: 200)"),
+    "target_error": (float, "E", "also say how many patients reach this error, such as 0.1"),
+    "engine": (str, "auto|cpu|cuda|sklearn|cuml", "default: auto"),
+    "workers": (int, "N", "default: every usable core"),
+    "seed": (int, "N", "default: 0"),
+}
+COLUMN_OPTIONS: dict[str, tuple[type, str, str]] = {
+    "label": (str, "COLUMN", "the classes (default: label)"),
+    "patient": (str, "COLUMN", "the patients, or none if each row is one (default: found by name)"),
+    "patient_pattern": (str, "REGEX", "cuts the patient out of a longer ID"),
+    "columns": (str, "LIST", "the features of a table to use; * and ? match names"),
+    "exclude": (str, "LIST", "the columns of a table to leave out"),
+}
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "run",
+        help="forecast each classifier's error from a pilot",
+        description="Measure learning curves on a pilot, and forecast the error on more patients.",
+        epilog="Example: gpucurve run pilot.csv --label grade --at 300 -o study",
+    )
+    parser.add_argument("input", type=Path, help="a feature table, a manifest or a cohort .h5")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where to save the study")
+    parser.add_argument("--overwrite", action="store_true", help="replace another study in DIR")
+    parser.add_argument("--json", action="store_true", help="print the summary alone, as JSON")
+    for title, options in (("study", STUDY_OPTIONS), ("columns", COLUMN_OPTIONS)):
+        group = parser.add_argument_group(title)
+        for name, (kind, metavar, text) in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    add_image_options(parser)
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from gpucurve.cli.progress import staged_progress_bar
+    from gpucurve.report.terminal import plain_console, print_study
+    from gpucurve.running import run
+
+    given = {
+        name: getattr(arguments, name) for name in STUDY_OPTIONS | COLUMN_OPTIONS | IMAGE_OPTIONS
+    }
+    with staged_progress_bar() as progress:
+        study = run(
+            arguments.input,
+            output=arguments.output,
+            overwrite=arguments.overwrite,
+            progress=progress,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    if arguments.json:
+        print(json.dumps(study.summary(), indent=2))
+        return
+    print_study(study.summary())
+    if arguments.output:
+        plain_console().print(f"Saved in {arguments.output}")

@@ -1,0 +1,1 @@
+"""From counts to metrics, significance, learning curves and forecasts."""

@@ -1,0 +1,111 @@
+"""The inverse power law of learning curves, and its least-squares fit."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpucurve.errors import InputError
+
+MAX_ALPHA = 20.0  # past this a curve is a step, whatever its sizes
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerLaw:
+    """The learning curve ``a * size**-alpha + b`` (Eq. 3).
+
+    Attributes
+    ----------
+    a : float
+        Error above the floor at size 1.
+    alpha : float
+        How quickly that excess decays.
+    b : float
+        The floor, which the paper calls the Bayes error.
+
+    Examples
+    --------
+    >>> PowerLaw(a=0.5, alpha=0.5, b=0.125).error_at(16)
+    0.25
+    """
+
+    a: float
+    alpha: float
+    b: float
+
+    def error_at(self, size: Any) -> Any:
+        """Return the error, at most 1, at a training size or at each of an array of them."""
+        errors = np.minimum(self.a * np.asarray(size, float) ** -self.alpha + self.b, 1.0)
+        return errors if errors.ndim else float(errors)
+
+    def size_for(self, error: float) -> float:
+        """Return the size at which the curve comes down to an error; infinity if it never does."""
+        if self.error_at(1) <= error:
+            return 1.0
+        if error <= self.b or self.alpha == 0:
+            return math.inf
+        return math.exp(min(math.log(self.a / (error - self.b)) / self.alpha, 700))
+
+
+def fit_power_law(sizes: Any, errors: Any, *, alpha: float | None = None) -> PowerLaw:
+    """Fit a learning curve by least squares, with a, alpha and b not negative (Eq. 4).
+
+    For each alpha the best a and b have a closed form, so a search over alpha alone reaches the
+    global minimum, which a general optimiser often misses.
+
+    Parameters
+    ----------
+    sizes, errors : array-like
+        At least three different training sizes, and the mean error at each.
+    alpha : float, optional
+        Hold the exponent at this value.
+
+    Examples
+    --------
+    >>> curve = fit_power_law([4, 16, 64, 256], [0.35, 0.225, 0.1625, 0.13125])
+    >>> round(curve.a, 4), round(curve.alpha, 4), round(curve.b, 4)
+    (0.5, 0.5, 0.1)
+    """
+    sizes, errors = _checked(sizes, errors)
+    alphas = np.geomspace(1e-4, MAX_ALPHA, 400) if alpha is None else np.array([float(alpha)])
+    while True:
+        a, b, misfit = _best_for(alphas, sizes / sizes.min(), errors)
+        best = int(misfit.argmin())
+        if alphas[-1] - alphas[0] < 1e-9:
+            break
+        alphas = np.linspace(alphas[max(best - 1, 0)], alphas[min(best + 1, len(alphas) - 1)], 65)
+    exponent = float(alphas[best]) if a[best] > 0 or alpha is not None else 0.0
+    return PowerLaw(a=float(a[best] * sizes.min() ** exponent), alpha=exponent, b=float(b[best]))
+
+
+def _best_for(
+    alphas: np.ndarray, sizes: np.ndarray, errors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a, b and the sum of squares at each alpha."""
+    x = sizes ** -alphas[:, None]
+    mean_x, mean_error = x.mean(axis=1), errors.mean()
+    centred = x - mean_x[:, None]
+    a = centred @ (errors - mean_error) / np.maximum((centred**2).sum(axis=1), 1e-300)
+    a = np.where(a > 1e-12, a, 0.0)
+    b = mean_error - a * mean_x
+    a, b = np.where(b < 0, x @ errors / (x**2).sum(axis=1), a), np.maximum(b, 0)
+    return a, b, ((a[:, None] * x + b[:, None] - errors) ** 2).sum(axis=1)
+
+
+def _checked(sizes: Any, errors: Any) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        sizes, errors = np.asarray(sizes, float), np.asarray(errors, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Sizes and errors must be numbers: {error}") from error
+    if sizes.ndim != 1 or sizes.shape != errors.shape or len(set(sizes.tolist())) < 3:
+        raise InputError(
+            "A power law needs at least 3 different sizes, and one error for each. "
+            f"The sizes are {sizes.tolist()} and the errors {errors.tolist()}."
+        )
+    if not ((sizes > 0) & (sizes < np.inf) & (errors >= 0) & (errors <= 1)).all():
+        raise InputError(
+            "Sizes must be positive, and errors from 0 to 1 (0.1 for 10%). "
+            f"The sizes are {sizes.tolist()} and the errors {errors.tolist()}."
+        )
+    return sizes, errors

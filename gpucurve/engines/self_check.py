@@ -1,0 +1,52 @@
+"""A small fixed study that a GPU engine must answer as the CPU does."""
+
+import functools
+
+import numpy as np
+
+from gpucurve.classifiers import parse_classifier
+from gpucurve.dataset import Dataset
+from gpucurve.engines.batches import Bench, Engine
+from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
+from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.protocols import Resampled
+from gpucurve.settings import Settings
+
+N_ROWS = 90
+SIZES = (10, 40)  # a linear SVM has one solver for few rows, and another for many
+
+
+def agrees_with_cpu(engine: Engine, kind: str) -> bool:
+    """Run one kind of classifier through every step of a batch, here and on the CPU."""
+    classifier = parse_classifier("forest:trees=40" if kind == "forest" else kind)
+    # cuML's trees have their own random numbers and thresholds, so they can only be similar.
+    similar = kind in ("tree", "forest") and not isinstance(engine, KernelEngine)
+    n_different = n_answers = 0
+    for size in SIZES:
+        got, expected = (
+            Bench(_study(), one.target).run(size, range(2), [(classifier, one)])[0].called
+            for one in (engine, CPU_ENGINE)
+        )
+        n_different += np.abs(got - expected).sum() / 2
+        n_answers += expected.sum()
+    return n_different <= (0.25 if similar else 0.01) * n_answers
+
+
+@functools.cache
+def _study() -> Resampled:
+    rng = np.random.default_rng(0)
+    labels = np.arange(N_ROWS) % 2
+    dataset = Dataset(
+        features=rng.normal(size=(N_ROWS, 3)) + labels[:, None] * [3.0, 1.0, 0.0],
+        feature_names=("strong", "weak", "noise"),
+        labels=labels,
+        class_names=("0", "1"),
+        patient_index=np.arange(N_ROWS),
+        patient_names=tuple(map(str, range(N_ROWS))),
+        weights=np.ones(N_ROWS),
+    )
+    settings = Settings(
+        protocol="resampled", metric="balanced_error", sizes=SIZES, repeats=2, permutations=0,
+        rows_per_patient=1, at=N_ROWS, target_error=None, seed=0,
+    )  # fmt: skip
+    return Resampled(draw_pilot(dataset, 1, seed=0), settings)

@@ -1,0 +1,57 @@
+"""Rough costs of fits, for sizing stacks, choosing an engine and telling the time remaining."""
+
+from dataclasses import dataclass
+
+from gpucurve.classifiers import OWN, Classifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """The shape of `n_batches` batches. The numbers of rows are those of the largest."""
+
+    n_train: int
+    n_test: int
+    n_features: int
+    n_classes: int
+    n_labellings: int
+    n_batches: int = 1
+
+    def seconds_a_batch(self, classifier: Classifier, estimators: bool = False) -> float:
+        """Return one core's time to within a small factor, with our kernels or with estimators."""
+        n, d, others = self.n_train, self.n_features, self.n_classes - 1
+        match classifier.kind:
+            case "svm-linear":
+                fit = 3e-8 * n * min(d, 30) * others
+            case "svm-rbf":
+                fit = (1e-7 * n + 4e-10 * n * (n + self.n_test)) * others
+            case "knn":
+                fit = 2e-8 * self.n_test + 3e-11 * n * self.n_test
+            case "forest":
+                fit = 3e-8 * n * d**0.5 * classifier.settings["trees"]
+            case _:
+                fit = 3e-8 * n * d
+        if estimators or classifier.kind == OWN:
+            fit = 1e-3 + 50 * fit
+        return self.n_labellings * fit
+
+    def parts(self, classifier: Classifier, estimators: bool) -> int:
+        """Return into how many runs of labellings to cut a lone batch, for workers to share.
+
+        With our kernels each run repeats the shared work, such as a Gram matrix, so runs are long.
+        """
+        shortest = (
+            1
+            if estimators
+            else {"forest": 3, "tree": 12, "svm-linear": 12}.get(classifier.kind, 25)
+        )
+        by_time = int(self.seconds_a_batch(classifier, estimators) / 0.01)
+        return max(1, min(self.n_labellings // shortest, by_time))
+
+    def bytes_a_batch(self, classifier: Classifier) -> int:
+        """Return the memory that grows with the number of batches in a stack."""
+        n_rows = self.n_train + self.n_test
+        total = 32 * n_rows * self.n_features + 8 * n_rows * self.n_labellings
+        if classifier.kind.startswith("svm"):
+            n_pairs = self.n_classes * (self.n_classes - 1) // 2
+            total += 4 * self.n_train**2 + 12 * self.n_train * self.n_labellings * n_pairs
+        return total + (2048 * self.n_features if classifier.kind == "forest" else 0)

@@ -1,0 +1,57 @@
+"""What all our HDF5 files share: a named format, a version, and a write that is all or nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+
+import gpucurve
+from gpucurve.errors import InputError
+from gpucurve.io.atomic import replacing
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file. `command` is the one that makes it."""
+
+    kind: str
+    version: int
+    command: str
+
+    @property
+    def name(self) -> str:
+        return f"gpucurve-{self.kind}"
+
+    def matches(self, path: Path) -> bool:
+        try:
+            with h5py.File(path) as file:
+                return str(file.attrs.get("format")) == self.name
+        except OSError:
+            return False
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[h5py.File]:
+        with replacing(path) as draft, h5py.File(draft, "x") as file:
+            file.attrs["format"] = self.name
+            file.attrs["format_version"] = self.version
+            file.attrs["gpucurve_version"] = gpucurve.__version__
+            yield file
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[h5py.File]:
+        """Open a file, and turn a foreign, newer or damaged one into an `InputError`."""
+        remedy = f"Make one with gpucurve {self.command}."
+        if not self.matches(path):
+            raise InputError(f"{path} is not a whole {self.kind} file. {remedy}")
+        try:
+            with h5py.File(path) as file:
+                if (version := file.attrs["format_version"]) > self.version:
+                    raise InputError(
+                        f"{path} has format version {version}, and this gpucurve reads up to "
+                        f"{self.version}. Upgrade gpucurve."
+                    )
+                yield file
+        except (OSError, KeyError) as error:
+            raise InputError(f"{path} is damaged ({error}). {remedy}") from error

@@ -1,0 +1,1 @@
+"""A study for people to read: its headline, its table and its figure."""

@@ -1,0 +1,1 @@
+"""A protocol: which rows train, which test, and under which labellings."""

@@ -1,0 +1,121 @@
+"""Draw each patient's rows, once for a whole study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucurve.classifiers import MAX_CLASSES
+from gpucurve.dataset import Dataset
+from gpucurve.errors import InputError, listing
+from gpucurve.sampling.streams import Purpose, stream
+
+MIN_PATIENTS = 6
+MIN_PATIENTS_A_CLASS = 3
+TEST_ROWS = 200  # from each patient, unless more than this many train
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pilot:
+    """The rows that a study uses, patient after patient.
+
+    Patient p has the rows from ``starts[p]``: the first ``n_train[p]`` are used when the patient
+    trains, and all ``n_test[p]`` when the patient tests.
+
+    Attributes
+    ----------
+    features : float64, (n_rows, n_features)
+    labels : uint8, (n_rows,)
+        Places in `class_names`, which lists only the classes that have rows.
+    train_weights, test_weights : (n_rows,)
+        How many of the patient's rows each stands for, in either role.
+    """
+
+    features: np.ndarray
+    labels: np.ndarray
+    class_names: tuple[str, ...]
+    patients: np.ndarray
+    starts: np.ndarray
+    n_train: np.ndarray
+    n_test: np.ndarray
+    train_weights: np.ndarray
+    test_weights: np.ndarray
+
+    @property
+    def n_patients(self) -> int:
+        return len(self.starts)
+
+    def class_counts(self) -> np.ndarray:
+        """Return each patient's number of rows of each class."""
+        return _table(self.patients, self.labels, self.n_patients, len(self.class_names))
+
+
+def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
+    """Sample each patient's rows without replacement, as evenly between classes as they allow."""
+    all_counts = _table(
+        dataset.patient_index, dataset.labels, len(dataset.patient_names), len(dataset.class_names)
+    )
+    has_rows, is_present = all_counts.any(axis=1), all_counts.any(axis=0)
+    class_names = tuple(np.array(dataset.class_names, dtype=object)[is_present])
+    _check(all_counts[has_rows][:, is_present], class_names)
+    patients = (np.cumsum(has_rows) - 1)[dataset.patient_index]
+    labels = (np.cumsum(is_present) - 1)[dataset.labels]
+    groups = patients * len(class_names) + labels
+
+    # Each class of a patient queues its rows at random, and the classes then take turns.
+    rng = stream(seed, Purpose.ROWS)
+    rows = rng.permutation(len(groups))
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    turn = _places(groups[rows])
+    cap = max(rows_per_patient, TEST_ROWS)
+    rows, turn = rows[turn < cap], turn[turn < cap]
+    rows = rows[np.lexsort((rng.random(len(rows)), turn, patients[rows]))]
+    place = _places(patients[rows])
+    rows, trains = rows[place < cap], place[place < cap] < rows_per_patient
+
+    def standing_for(used: np.ndarray | bool) -> np.ndarray:
+        own = dataset.weights[rows] * used
+        whole, drawn = np.bincount(groups, dataset.weights), np.bincount(groups[rows], own)
+        return own * whole[groups[rows]] / np.where(used, drawn[groups[rows]], 1)
+
+    n_test = np.bincount(patients[rows])
+    return Pilot(
+        features=np.ascontiguousarray(dataset.features[rows], dtype=np.float64),
+        labels=labels[rows].astype(np.uint8),
+        class_names=class_names,
+        patients=patients[rows],
+        starts=np.cumsum(n_test) - n_test,
+        n_train=np.minimum(n_test, rows_per_patient),
+        n_test=n_test,
+        train_weights=standing_for(trains),
+        test_weights=standing_for(True),
+    )
+
+
+def _table(patients: np.ndarray, labels: np.ndarray, n_patients: int, n_classes: int) -> np.ndarray:
+    cells = patients.astype(np.int64) * n_classes + labels
+    return np.bincount(cells, minlength=n_patients * n_classes).reshape(n_patients, n_classes)
+
+
+def _places(keys: np.ndarray) -> np.ndarray:
+    """Return each item's place among the items with its key. The keys are sorted."""
+    counts = np.bincount(keys)
+    return np.arange(len(keys)) - (np.cumsum(counts) - counts)[keys]
+
+
+def _check(counts: np.ndarray, class_names: tuple[str, ...]) -> None:
+    if len(counts) < MIN_PATIENTS:
+        raise InputError(
+            f"The pilot has {len(counts)} patients, and a learning curve needs at least "
+            f"{MIN_PATIENTS}. Add patients, or check the patient IDs."
+        )
+    if not 2 <= len(class_names) <= MAX_CLASSES:
+        raise InputError(
+            f"A study needs from 2 to {MAX_CLASSES} classes, and the pilot has "
+            f"{len(class_names)}: {listing(class_names)}. Check the labels."
+        )
+    for name, n_patients in zip(class_names, np.count_nonzero(counts, axis=0), strict=True):
+        if n_patients < MIN_PATIENTS_A_CLASS:
+            raise InputError(
+                f"Class {name!r} is found in only {n_patients} of the patients, and needs at least "
+                f"{MIN_PATIENTS_A_CLASS}. Add patients, or merge the class or leave it out."
+            )

@@ -1,0 +1,157 @@
+"""The steps on either side of a classifier: prepare subsets of a table, and count the mistakes."""
+
+import math
+
+import numpy as np
+
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    add_to,
+    int32,
+    int64,
+    lane,
+    team,
+    teams,
+)
+from gpucurve_kernels.target import Target
+
+FARTHEST = 1e6  # standard deviations: a wilder test value would overflow a float32 when squared
+
+
+def standardised(
+    target: Target,
+    table: Array,
+    train_rows: Array,
+    n_train: Array,
+    test_rows: Array,
+    n_test: Array,
+) -> tuple[Array, Array]:
+    """Gather each subset's rows, scaled by the mean and deviation of its training rows alone.
+
+    A value that is not finite becomes the mean. A feature that is constant over the training rows
+    becomes 0 in the test rows too. Padding is 0.
+    """
+    n_subsets, n_features = len(train_rows), table.shape[1]
+    train = target.xp.zeros((*train_rows.shape, n_features))
+    test = target.xp.zeros((*test_rows.shape, n_features))
+    n_teams, space = target.scratch(n_subsets, moments=(np.float64, 3, n_features))
+    target.launch(
+        standardise, n_teams,
+        table, train_rows, n_train, test_rows, n_test, train, test, space["moments"],
+    )  # fmt: skip
+    return train, test
+
+
+def standardise(
+    table: Array,
+    train_rows: Array,
+    n_train: Array,
+    test_rows: Array,
+    n_test: Array,
+    train: Array,
+    test: Array,
+    moments: Array,
+) -> None:
+    """Each lane keeps to its own features, so none waits for another."""
+    count, mean, scale = moments[team(), 0], moments[team(), 1], moments[team(), 2]
+    for subset in range(team(), len(train_rows), teams()):
+        for feature in range(lane(), len(mean), LANES):
+            count[feature] = mean[feature] = scale[feature] = 0.0
+        for place in range(n_train[subset]):
+            values = table[train_rows[subset, place]]
+            # Welford's update, under which a constant feature has a spread of exactly 0.
+            for feature in range(lane(), len(mean), LANES):
+                known = abs(values[feature]) < math.inf
+                change = values[feature] - mean[feature] if known else 0.0
+                count[feature] += known
+                step = change / max(count[feature], 1.0)
+                mean[feature] += step
+                scale[feature] += change * (change - step)
+        for feature in range(lane(), len(mean), LANES):
+            spread = math.sqrt(scale[feature] / n_train[subset])
+            scale[feature] = 1 / spread if spread > 1e-14 * abs(mean[feature]) else 0.0
+        gather(table, train_rows[subset], n_train[subset], mean, scale, train[subset])
+        gather(table, test_rows[subset], n_test[subset], mean, scale, test[subset])
+
+
+def gather(table: Array, rows: Array, n_rows: int, mean: Array, scale: Array, out: Array) -> None:
+    for place in range(n_rows):
+        values, scaled = table[rows[place]], out[place]
+        for feature in range(lane(), len(mean), LANES):
+            score = min(
+                max((values[feature] - mean[feature]) * scale[feature], -FARTHEST), FARTHEST
+            )
+            scaled[feature] = score if abs(values[feature]) < math.inf else 0.0
+
+
+def balance(target: Target, labels: Array, weights: Array, n_classes: int, by_class: bool) -> None:
+    """Rescale each labelling's weights in place, so that they sum to its number of rows.
+
+    With `by_class`, the classes that are present also get equal totals. Weights of 0 are padding.
+    """
+    n_rows = labels.shape[-1]
+    labels, weights = labels.reshape(-1, n_rows), weights.reshape(-1, n_rows)
+    n_tasks = -(-len(labels) // target.lanes)
+    n_teams, space = target.scratch(n_tasks, totals=(np.float64, target.lanes, n_classes))
+    target.launch(rescale, n_teams, labels, weights, by_class, space["totals"])
+
+
+def rescale(labels: Array, weights: Array, by_class: bool, all_totals: Array) -> None:
+    totals = all_totals[team(), lane()]
+    for fit in range(team() * LANES + lane(), len(labels), teams() * LANES):
+        totals[:] = 0.0
+        n_rows = n_groups = 0
+        for row in range(labels.shape[1]):
+            totals[labels[fit, row] * by_class] += weights[fit, row]
+            n_rows += weights[fit, row] > 0
+        for total in totals:
+            n_groups += total > 0
+        for group in range(len(totals)):
+            totals[group] = n_rows / (n_groups * totals[group]) if totals[group] else 0.0
+        for row in range(labels.shape[1]):
+            weights[fit, row] *= totals[labels[fit, row] * by_class]
+
+
+def tallied(
+    target: Target, answers: Array, truths: Array, test_rows: Array, n_test: Array, n_classes: int
+) -> tuple[Array, Array, Array]:
+    """Count a stack's answers against `truths`, (n_labellings or 1, n_table_rows).
+
+    Returns
+    -------
+    tested, missed : int32, (n_subsets, n_labellings, n_classes)
+        The test rows of each class, and those of them that were answered wrongly.
+    called : int32, (n_table_rows, n_classes)
+        How often the first labelling's classifiers gave each row each class.
+    """
+    xp = target.xp
+    n_subsets, n_labellings, _ = answers.shape
+    counts = xp.zeros((2, n_subsets, n_labellings, n_classes), np.int32)
+    called = xp.zeros(truths.shape[1] * n_classes, np.int32)
+    n_teams = target.n_teams(n_subsets * n_labellings)
+    target.launch(tally, n_teams, answers, truths, test_rows, n_test, counts[0], counts[1], called)
+    return counts[0], counts[1], called.reshape(-1, n_classes)
+
+
+def tally(
+    answers: Array,
+    truths: Array,
+    test_rows: Array,
+    n_test: Array,
+    tested: Array,
+    missed: Array,
+    called: Array,
+) -> None:
+    n_subsets, n_labellings, n_classes = tested.shape
+    for task in range(team(), n_subsets * n_labellings, teams()):
+        subset, labelling = task // n_labellings, task % n_labellings
+        rows, answer = test_rows[subset], answers[subset, labelling]
+        truth = truths[labelling % len(truths)]
+        own_tested, own_missed = tested[subset, labelling], missed[subset, labelling]
+        for place in range(lane(), n_test[subset], LANES):
+            label = truth[rows[place]]
+            add_to(own_tested, label, 1)
+            add_to(own_missed, label, int32(answer[place] != label))
+            if labelling == 0:
+                add_to(called, int64(rows[place]) * n_classes + int64(answer[place]), 1)

@@ -1,0 +1,189 @@
+"""Sequential minimal optimisation of two-class C-SVMs that share a Gram matrix.
+
+The working pair is chosen as in libsvm (Fan, Chen and Lin, JMLR 2005). Each row has a *limit*,
+its sign times its cost, and a *weight* between 0 and that limit, its sign times its alpha. A row
+whose limit is 0 takes no part. A row's *residual* is its sign less the model's output without the
+intercept. At the optimum, no row whose weight can rise has a larger residual than one whose
+weight can fall.
+"""
+
+import math
+
+from gpucurve_kernels.bits import at, bits_float, float_bits, rank
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    Scalar,
+    any_order,
+    float32,
+    float64,
+    int32,
+    lane,
+    max_of_lanes,
+    sum_of_lanes,
+    sync,
+    team,
+    teams,
+)
+
+ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
+TOLERANCE = float32(1e-3)  # libsvm's
+BLOCKED = float32(1e18)  # subtracted from a residual to take its row out of a search
+ROUNDING = float32(4e-6)  # a weight this close to a bound, relatively, is on it
+FLATTEST = float32(1e-12)  # stands in for the curvature between two identical rows
+
+# A search keeps the row in the low bits of its score, and so finds both in one pass.
+ROW_MASK = 2**15 - 1
+MAX_ROWS = ROW_MASK + 1
+
+
+def fill_corner(limits: Array, weights: Array) -> None:
+    """Put as many weights at their limits as can be while they still sum to zero.
+
+    With random labels nearly every weight ends at its limit, so this start saves most steps.
+    """
+    n_subsets, n_problems, n_rows = limits.shape
+    for task in range(team() * LANES + lane(), n_subsets * n_problems, teams() * LANES):
+        limit = limits[task // n_problems, task % n_problems]
+        weight = weights[task // n_problems, task % n_problems]
+        positive = negative = 0.0
+        for row in range(n_rows):
+            positive += max(float64(limit[row]), 0.0)
+            negative -= min(float64(limit[row]), 0.0)
+        positive = negative = min(positive, negative)
+        for row in range(n_rows):
+            taken = min(max(float64(limit[row]), -negative), positive)
+            weight[row] = taken
+            positive -= max(taken, 0.0)
+            negative += min(taken, 0.0)
+
+
+def solve_all(
+    grams: Array,
+    diagonals: Array,
+    limits: Array,
+    max_steps: int,
+    overshoot: Scalar,
+    weights: Array,
+    outputs: Array,
+    intercepts: Array,
+    scratch: Array,
+) -> None:
+    """Solve every problem, from the given weights unless zero is a better start.
+
+    Parameters
+    ----------
+    grams, diagonals : float32, (n_subsets, n_rows, n_rows) and (n_subsets, n_rows)
+    limits : float32, (n_subsets, n_problems, n_rows)
+    overshoot : float32
+        Each step is this multiple, from 1 to under 2, of the best one along its own line.
+    weights, outputs : float32, like `limits`
+        The start, and its product with the Gram matrix. `weights` receives the solution.
+    intercepts : float32, (n_subsets, n_problems)
+        Receives NaN where `max_steps` were too few.
+    scratch : float32, (n_teams, 2, n_rows)
+    """
+    n_subsets, n_problems = intercepts.shape
+    no_rise, no_fall = scratch[team(), 0], scratch[team(), 1]
+    for task in range(team(), n_subsets * n_problems, teams()):
+        subset, problem = task // n_problems, task % n_problems
+        limit, weight = limits[subset, problem], weights[subset, problem]
+        residual = outputs[subset, problem]
+        start(limit, weight, residual, no_rise, no_fall)
+        intercept = solve(
+            grams[subset], diagonals[subset], limit, max_steps, overshoot,
+            weight, residual, no_rise, no_fall,
+        )  # fmt: skip
+        if lane() == 0:
+            intercepts[subset, problem] = intercept
+        sync()
+
+
+@any_order
+def start(limit: Array, weight: Array, residual: Array, no_rise: Array, no_fall: Array) -> None:
+    """Turn outputs into residuals, and drop the weights if their dual objective is below 0."""
+    objective = ZERO
+    for row in range(lane(), len(limit), LANES):
+        objective += abs(weight[row]) - HALF * weight[row] * residual[row]
+    keep = ONE if sum_of_lanes(objective) > ZERO else ZERO
+    for row in range(lane(), len(limit), LANES):
+        residual[row] = (ONE if limit[row] > ZERO else -ONE) - keep * residual[row]
+        set_weight(row, keep * weight[row], limit, weight, no_rise, no_fall)
+    sync()
+
+
+def set_weight(
+    row: int, value: Scalar, limit: Array, weight: Array, no_rise: Array, no_fall: Array
+) -> None:
+    bound = limit[row]
+    value = bound if abs(bound - value) <= ROUNDING * abs(bound) else value
+    value = ZERO if abs(value) <= ROUNDING * abs(weight[row]) else value
+    weight[row] = value
+    no_rise[row] = ZERO if value < max(bound, ZERO) else BLOCKED
+    no_fall[row] = ZERO if value > min(bound, ZERO) else BLOCKED
+
+
+def tagged(score: Scalar, row: int) -> Scalar:
+    return int32((score & ~ROW_MASK) | row)
+
+
+def solve(
+    gram: Array,
+    diagonal: Array,
+    limit: Array,
+    max_steps: int,
+    overshoot: Scalar,
+    weight: Array,
+    residual: Array,
+    no_rise: Array,
+    no_fall: Array,
+) -> Scalar:
+    """Move pairs of weights until none is out of order, and return the intercept."""
+    n_rows = len(limit)
+    rising, falling, step, top = at(0), at(0), ZERO, ZERO
+    for _ in range(max_steps):
+        # Scores are taken from the last top residual, where a float has bits to spare for the row.
+        first, second = gram[rising], gram[falling]
+        best = rank(-TWO * BLOCKED)
+        for row in range(lane(), n_rows, LANES):
+            moved = residual[row] - step * (first[row] - second[row])
+            residual[row] = moved
+            best = max(best, tagged(rank(moved - top - no_rise[row]), row))
+        rising = at(max_of_lanes(best) & ROW_MASK)
+        sync()
+        if no_rise[rising] > ZERO:
+            return -ONE  # there are no positive rows
+
+        first, top, own = gram[rising], residual[rising], diagonal[rising]
+        best = widest = int32(0)
+        for row in range(lane(), n_rows, LANES):
+            gap = max(float_bits(top - residual[row] - no_fall[row]), int32(0))
+            curvature = float_bits(own + diagonal[row] - TWO * first[row])
+            gain = (
+                bits_float(gap) * bits_float(gap) / bits_float(max(curvature, float_bits(FLATTEST)))
+            )
+            best = max(best, tagged(float_bits(gain), row))
+            widest = max(widest, gap)
+        if bits_float(max_of_lanes(widest)) < TOLERANCE:
+            return midpoint(top, residual, no_fall)
+        falling = at(max_of_lanes(best) & ROW_MASK)
+
+        up, down = weight[rising], weight[falling]
+        bend = max(own + diagonal[falling] - TWO * first[falling], FLATTEST)
+        step = overshoot * (top - residual[falling]) / bend
+        step = min(step, max(limit[rising], ZERO) - up, down - min(limit[falling], ZERO))
+        sync()
+        if lane() == 0:
+            set_weight(rising, up + step, limit, weight, no_rise, no_fall)
+            set_weight(falling, down - step, limit, weight, no_rise, no_fall)
+        sync()
+    return float32(math.nan)
+
+
+def midpoint(top: Scalar, residual: Array, no_fall: Array) -> Scalar:
+    """Return the middle of the optimal intercepts, as libsvm does: small sets often have many."""
+    lowest = -BLOCKED
+    for row in range(lane(), len(residual), LANES):
+        lowest = max(lowest, -residual[row] - no_fall[row])
+    bottom = -max_of_lanes(lowest)
+    return HALF * (top + bottom) if bottom < HALF * BLOCKED else ONE  # else no negative rows

@@ -1,0 +1,100 @@
+"""Single trees, one to a team: the unpruned entropy tree and C4.5, from one builder."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucurve_kernels.fits import Answers, Fits, share_out
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    int64,
+    lane,
+    sync,
+    team,
+    teams,
+)
+from gpucurve_kernels.target import Target
+from gpucurve_kernels.trees.growth import grow
+from gpucurve_kernels.trees.pruning import leaf_of, prune, tally_leaves
+from gpucurve_kernels.trees.rows import as_columns, sorted_columns
+from gpucurve_kernels.trees.space import LABEL, Space, allocate, own
+
+
+class Rules(NamedTuple):
+    """How a tree is grown and pruned. The numbers apply to C4.5 alone."""
+
+    c45: bool
+    min_leaf: float = 0.0
+    confidence: float = 0.0
+    deviate: float = 0.0
+
+
+def predict_tree(target: Target, fits: Fits) -> Answers:
+    """Fit trees by information gain until their leaves are pure, and predict."""
+    return fit_trees(target, fits, Rules(c45=False))[0]
+
+
+def predict_c45(target: Target, fits: Fits, *, min_leaf: float, confidence: float) -> Answers:
+    """Fit and prune C4.5 trees, and predict."""
+    return fit_trees(target, fits, c45_rules(min_leaf, confidence))[0]
+
+
+def c45_rules(min_leaf: float, confidence: float) -> Rules:
+    return Rules(True, float(min_leaf), confidence, NormalDist().inv_cdf(1 - confidence))
+
+
+def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Answers, Space]:
+    """Return the predictions, and the space that holds each team's last tree."""
+    xp = target.xp
+    _, max_train, n_features = fits.train.shape
+    columns, order, values = sorted_columns(xp, fits)
+    tied = ((values[..., 1:] == values[..., :-1]) & (values[..., 1:] < np.inf)).any(axis=2)
+    n_teams, spaces = allocate(target, fits.n_fits, max_train, n_features, fits.n_classes)
+    answers = fits.blank_answers(xp)
+    target.launch(
+        fit_and_predict, n_teams,
+        columns, order, tied, fits.n_train, fits.labels, fits.weights, rules,
+        as_columns(xp, fits.test), fits.n_test, answers, spaces,
+    )  # fmt: skip
+    return answers, spaces
+
+
+def fit_and_predict(
+    columns: Array,
+    order: Array,
+    tied: Array,
+    n_train: Array,
+    labels: Array,
+    weights: Array,
+    rules: Rules,
+    test: Array,
+    n_test: Array,
+    answers: Answers,
+    spaces: Space,
+) -> None:
+    space = own(spaces)
+    n_subsets, n_labellings, _ = labels.shape
+    for task in range(team(), n_subsets * n_labellings, teams()):
+        subset, labelling = task // n_labellings, task % n_labellings
+        label, weight = labels[subset, labelling], weights[subset, labelling]
+        n_rows = int64(n_train[subset])
+        n_nodes = grow(
+            columns[subset], order[subset], tied[subset], n_rows, label, weight,
+            rules.min_leaf, rules.c45, space,
+        )  # fmt: skip
+        if rules.c45 and n_nodes > 1 and lane() == 0:
+            prune(
+                columns[subset], n_rows, label, weight, n_nodes,
+                rules.confidence, rules.deviate, space,
+            )  # fmt: skip
+        if labelling == 0 and lane() == 0:
+            tally_leaves(columns[subset], n_rows, label, weight, space)
+        sync()
+        for row in range(lane(), n_test[subset], LANES):
+            leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds)
+            answers.classes[subset, labelling, row] = space.nodes[leaf, LABEL]
+            if labelling == 0:
+                share_out(space.tallies[leaf], answers.scores[subset, row])
+        sync()

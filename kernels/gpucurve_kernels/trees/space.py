@@ -1,0 +1,109 @@
+"""The memory in which a team grows one tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucurve_kernels.lanes import Array, team
+from gpucurve_kernels.target import Target
+
+# The columns of `Space.nodes`. A node owns the places START to STOP in every feature's rows.
+# Its children are the nodes CHILD and CHILD + 1, and a leaf's FEATURE is LEAF.
+FEATURE, CHILD, LABEL, START, STOP, SIDE, STAGE = range(7)
+LEAF = -1
+
+
+class Node(NamedTuple):
+    """The rows to split: places `start` to `stop` of each feature's `rows`.
+
+    `total` is their weight, in units of which one row has `unit`, and `entropy` is in bits.
+    `share` and `tightness` come from `screening.two_class_terms`.
+    """
+
+    rows: Array
+    start: int
+    stop: int
+    total: int
+    unit: float
+    entropy: float
+    share: int
+    tightness: float
+
+
+class Space(NamedTuple):
+    """One team's scratch arrays; `allocate` gives each a leading axis of teams.
+
+    Attributes
+    ----------
+    nodes, thresholds
+        The tree. A row goes to the first child when its value is at most the threshold.
+    stack
+        Nodes that wait their turn.
+    rows : (2, n_features, n_rows + 1)
+        Each node's rows in the order of each feature. A second child moves to the other SIDE.
+    goes_right : (n_rows,)
+    labels, weights, packed : (n_rows,)
+        Weights are whole numbers here, so that their sums are exact in any order. With two
+        classes, `packed` has each weight in its class's half of an int64.
+    totals, inverses : (n_classes,)
+        The current node's class weights, and their reciprocals.
+    left : (n_lanes, n_classes)
+        The class weights before a cut.
+    gains, ratios, cuts : (n_features,)
+        Each feature's best cut.
+    tallies, errors : (n_nodes, n_classes) and (n_nodes,)
+        For pruning: class weights, and the errors expected of each subtree.
+    """
+
+    nodes: Array
+    thresholds: Array
+    stack: Array
+    rows: Array
+    goes_right: Array
+    labels: Array
+    weights: Array
+    packed: Array
+    totals: Array
+    inverses: Array
+    left: Array
+    gains: Array
+    ratios: Array
+    cuts: Array
+    tallies: Array
+    errors: Array
+
+
+def allocate(
+    target: Target, n_trees: int, n_rows: int, n_features: int, n_classes: int
+) -> tuple[int, Space]:
+    """Return the number of teams to launch, and their space."""
+    n_nodes = 2 * n_rows
+    n_teams, arrays = target.scratch(
+        n_trees,
+        nodes=(np.int32, n_nodes, STAGE + 1),
+        thresholds=(np.float32, n_nodes),
+        stack=(np.int32, n_nodes),
+        rows=(np.uint32, 2, n_features, n_rows + 1),
+        goes_right=(np.uint8, n_rows),
+        labels=(np.uint8, n_rows),
+        weights=(np.int64, n_rows),
+        packed=(np.int64, n_rows),
+        totals=(np.int64, n_classes),
+        inverses=(np.float64, n_classes),
+        left=(np.int64, target.lanes, n_classes),
+        gains=(np.float64, n_features),
+        ratios=(np.float64, n_features),
+        cuts=(np.int32, n_features),
+        tallies=(np.float64, n_nodes, n_classes),
+        errors=(np.float64, n_nodes),
+    )
+    return n_teams, Space(**arrays)
+
+
+def own(spaces: Space) -> Space:
+    """Return this team's share of what `allocate` made."""
+    s, me = spaces, team()
+    return Space(
+        s[0][me], s[1][me], s[2][me], s[3][me], s[4][me], s[5][me], s[6][me], s[7][me],
+        s[8][me], s[9][me], s[10][me], s[11][me], s[12][me], s[13][me], s[14][me], s[15][me],
+    )  # fmt: skip

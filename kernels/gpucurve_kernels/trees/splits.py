@@ -1,0 +1,133 @@
+"""Choose a node's split, by information gain or by C4.5's gain ratio.
+
+A *cut* is the number of rows that go left, in one feature's order. Gains within `TIED` of each
+other are equal, as in Weka's J48, and the first feature and cut wins.
+"""
+
+from gpucurve_kernels.bits import at, x_log2_x
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    Scalar,
+    float32,
+    inlined,
+    int64,
+    lane,
+    max_of_lanes,
+    sync,
+)
+from gpucurve_kernels.trees.screening import next_of_many, next_of_two
+from gpucurve_kernels.trees.space import LEAF, Node, Space
+
+TIED = 1e-6
+
+
+@inlined
+def by_gain(columns: Array, node: Node, space: Space) -> tuple[int, int]:
+    """Return the feature and cut with the most gain, even if that is none, or else LEAF."""
+    n_rows, bar = node.stop - node.start, -1.0
+    for feature in range(lane(), len(columns), LANES):
+        gain, cut = -1.0, 0
+        if bar < node.entropy - TIED:  # or else nothing can beat it
+            rows = node.rows[feature, node.start : node.stop]
+            gain, cut, _ = best_cut(columns[feature], rows, 1, n_rows, bar, node, space)
+        space.gains[feature], space.cuts[feature] = gain if cut else -1.0, cut
+        bar = max(bar, gain)
+    bar = max_of_lanes(bar) - TIED
+    sync()
+    for feature in range(len(columns)):
+        if space.gains[feature] >= bar and space.cuts[feature]:
+            return feature, int64(space.cuts[feature])
+    return LEAF, 0
+
+
+@inlined
+def by_gain_ratio(
+    columns: Array, tied: Array, least: float, node: Node, space: Space
+) -> tuple[int, int]:
+    """Return C4.5's choice (release 8; Quinlan, JAIR 1996), in the form of `by_gain`.
+
+    Each feature's best gain is charged for the number of cuts that it chose from. Of the features
+    with at least the average gain, the one with the highest ratio to the split's own entropy wins.
+    Each side must have the weight of `least` rows.
+    """
+    for feature in range(lane(), len(columns), LANES):
+        column, rows = columns[feature], node.rows[feature, node.start : node.stop]
+        first, end = allowed_cuts(rows, space.weights, least * node.unit)
+        n_cuts = count_cuts(column, rows, first, end) if tied[feature] else end - first
+        space.gains[feature] = 0.0
+        if n_cuts > 0:
+            charge = x_log2_x(float32(n_cuts)) * node.unit / (n_cuts * node.total)
+            gain, cut, weight = best_cut(column, rows, first, end, charge, node, space)
+            if cut:
+                space.gains[feature], space.cuts[feature] = gain - charge, cut
+                spread = -sides(weight, node.total, float32(1 / node.total))
+                space.ratios[feature] = (gain - charge) / spread
+    sync()
+    gain_sum, n_useful = 0.0, 0
+    for gain in space.gains:
+        gain_sum, n_useful = gain_sum + gain, n_useful + (gain > 0)
+    best, best_ratio, enough = LEAF, 0.0, max(gain_sum / max(n_useful, 1) - 1e-3, TIED)
+    for feature in range(len(columns)):
+        if space.gains[feature] >= enough and space.ratios[feature] > best_ratio + TIED:
+            best, best_ratio = feature, space.ratios[feature]
+    return (best, int64(space.cuts[best])) if best != LEAF else (LEAF, 0)
+
+
+@inlined
+def best_cut(
+    column: Array, rows: Array, first: int, end: int, bar: float, node: Node, space: Space
+) -> tuple[float, int, int]:
+    """Return the best gain above `bar` among the cuts `first` to `end`, its cut, and its weight.
+
+    The cut is 0 if none is above the bar. Logarithms are the cost of this search, so they are
+    taken only at the few cuts that pass `screening`.
+    """
+    left, totals = space.left[lane()], space.totals
+    for label in range(len(left)):
+        left[label] = 0
+    scale = float32(1 / node.total)
+    best = best_weight = cut = 0
+    while True:
+        if len(left) == 2:
+            cut = next_of_two(rows, cut, end, bar, left, node, space.packed)
+        else:
+            cut = next_of_many(rows, cut, end, bar, left, node, space)
+        if cut >= end:
+            return bar, best, best_weight
+        if cut >= first and column[rows[at(cut - 1)]] < column[rows[at(cut)]]:
+            weight, remaining = 0, float32(0)
+            for label in range(len(left)):
+                weight += left[label]
+                remaining -= sides(left[label], totals[label], scale)
+            gain = node.entropy - (remaining + sides(weight, node.total, scale))
+            if gain > bar + TIED:
+                bar, best, best_weight = gain, cut, weight
+
+
+@inlined
+def sides(part: Scalar, whole: Scalar, scale: Scalar) -> Scalar:
+    """Return the sum of p log2 p over a part and the rest of a whole."""
+    return x_log2_x(float32(part) * scale) + x_log2_x(float32(whole - part) * scale)
+
+
+@inlined
+def allowed_cuts(rows: Array, weights: Array, least: float) -> tuple[int, int]:
+    """Return the range of cuts that leave the `least` weight on both sides."""
+    enough = int64(least * (1 - 1e-5))  # weights were rounded, and may fall a little short
+    first = weight = 0
+    while weight < enough and first < len(rows):
+        weight, first = weight + weights[rows[at(first)]], first + 1
+    last, weight = len(rows), 0
+    while weight < enough and last > 0:
+        weight, last = weight + weights[rows[at(last - 1)]], last - 1
+    return first, last + 1
+
+
+@inlined
+def count_cuts(column: Array, rows: Array, first: int, end: int) -> int:
+    """Count the cuts in a range that fall between different values."""
+    count = 0
+    for cut in range(first, end):
+        count += column[rows[at(cut - 1)]] < column[rows[at(cut)]]
+    return count
