@@ -39,7 +39,7 @@ class EstimatorEngine:
                     classifier,
                     fits.train[subset, rows],
                     labels.astype(np.int32),
-                    fits.weights[subset, labelling, rows].astype(np.float64),
+                    fits.weights[subset, labelling, rows],
                     int(seeds[subset, labelling]),
                 )
             places = xp.asarray(model.predict(test)).astype(np.int32)

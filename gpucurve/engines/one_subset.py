@@ -12,7 +12,6 @@ from gpucurve.errors import InputError, one_of, whole_number
 from gpucurve.settings import ENGINES
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.lanes import Array
-from gpucurve_kernels.subsets import balance
 from gpucurve_kernels.target import CPU, Target
 
 LARGEST_VALUE = 1e18  # its square is a float32
@@ -71,7 +70,7 @@ def fit_predict(
         raise InputError(f"class_weight must be 'balanced' or None, not {class_weight!r}.")
     weights = _weights(sample_weight, labels.shape)
     if class_weight:
-        balance(CPU, labels, weights, len(classes), by_class=True)
+        weights *= _class_weights(labels, len(classes))
     if len(classes) == 1 or len(test) == 0:
         return np.full((*given.shape[:-1], len(test)), classes[0], classes.dtype)
 
@@ -171,7 +170,7 @@ def _encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _weights(given: Any, shape: tuple[int, ...]) -> np.ndarray:
-    weights = np.ones(shape, np.float32)
+    weights = np.ones(shape)
     if given is None:
         return weights
     try:
@@ -181,3 +180,11 @@ def _weights(given: Any, shape: tuple[int, ...]) -> np.ndarray:
     if bad := weights[~((weights > 0) & (weights < LARGEST_VALUE))].tolist():
         raise InputError(f"sample_weight must be positive, and has {bad[0]}. Leave out such rows.")
     return weights
+
+
+def _class_weights(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return scikit-learn's "balanced" weights, to the bit."""
+    cells = labels + n_classes * np.arange(len(labels))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=len(labels) * n_classes)
+    n_present = np.count_nonzero(counts.reshape(-1, n_classes), axis=1)
+    return labels.shape[1] / (n_present[:, None] * counts[cells])

@@ -72,7 +72,7 @@ class Protocol(ABC):
         test_rows, is_test_row = _rows_of(test, pilot.starts, pilot.n_test)
         n_train = is_row.sum(axis=1, dtype=np.int32)
         labels, sources = self._labellings(size, repeats, train_rows, n_train)
-        weights = np.empty(labels.shape, np.float32)
+        weights = np.empty(labels.shape)
         weights[:] = is_row[:, None]
         if self.settings.metric == "error":
             weights *= pilot.train_weights[sources]

@@ -35,7 +35,7 @@ class Fits:
         The rows of each subset that are not padding.
     labels : uint8, (n_subsets, n_labellings, max_train)
         Classes from 0 to ``n_classes - 1``. A labelling need not hold them all.
-    weights : float32, (n_subsets, n_labellings, max_train)
+    weights : float64, (n_subsets, n_labellings, max_train)
         Positive, and 0 for padding.
     seeds : uint32, (n_subsets, n_labellings)
         For the classifiers that draw random numbers.

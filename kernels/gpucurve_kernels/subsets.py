@@ -16,6 +16,7 @@ from gpucurve_kernels.lanes import (
 )
 from gpucurve_kernels.target import Target
 
+GRAIN = 2.0**-36
 FARTHEST = 1e6  # standard deviations: a wilder test value would overflow a float32 when squared
 
 
@@ -88,29 +89,40 @@ def gather(table: Array, rows: Array, n_rows: int, mean: Array, scale: Array, ou
 def balance(target: Target, labels: Array, weights: Array, n_classes: int, by_class: bool) -> None:
     """Rescale each labelling's weights in place, so that they sum to its number of rows.
 
-    With `by_class`, the classes that are present also get equal totals. Weights of 0 are padding.
+    With `by_class`, they are replaced by class weights, which give the classes that are present
+    equal totals. Weights of 0 are padding, and come last.
     """
+    if not by_class:
+        weights *= (weights > 0).sum(axis=-1, keepdims=True) / weights.sum(axis=-1, keepdims=True)
+        return
     n_rows = labels.shape[-1]
     labels, weights = labels.reshape(-1, n_rows), weights.reshape(-1, n_rows)
     n_tasks = -(-len(labels) // target.lanes)
-    n_teams, space = target.scratch(n_tasks, totals=(np.float64, target.lanes, n_classes))
-    target.launch(rescale, n_teams, labels, weights, by_class, space["totals"])
+    n_teams, space = target.scratch(n_tasks, shares=(np.float64, target.lanes, 2, n_classes))
+    target.launch(weigh_classes, n_teams, labels, weights, space["shares"])
 
 
-def rescale(labels: Array, weights: Array, by_class: bool, all_totals: Array) -> None:
-    totals = all_totals[team(), lane()]
+def weigh_classes(labels: Array, weights: Array, shares: Array) -> None:
+    """Make the totals equal to the last bit: see `svm.intercept` for what a difference would do.
+
+    Weights are whole numbers of `GRAIN`, and each class's first row takes up the rounding.
+    """
+    upcoming, usual = shares[team(), lane(), 0], shares[team(), lane(), 1]
     for fit in range(team() * LANES + lane(), len(labels), teams() * LANES):
-        totals[:] = 0.0
-        n_rows = n_groups = 0
-        for row in range(labels.shape[1]):
-            totals[labels[fit, row] * by_class] += weights[fit, row]
-            n_rows += weights[fit, row] > 0
-        for total in totals:
-            n_groups += total > 0
-        for group in range(len(totals)):
-            totals[group] = n_rows / (n_groups * totals[group]) if totals[group] else 0.0
-        for row in range(labels.shape[1]):
-            weights[fit, row] *= totals[labels[fit, row] * by_class]
+        label, weight, counts = labels[fit], weights[fit], upcoming
+        counts[:] = 0.0
+        n_rows = n_present = 0
+        while n_rows < len(weight) and weight[n_rows] > 0:
+            counts[label[n_rows]] += 1
+            n_rows += 1
+        for count in counts:
+            n_present += count > 0
+        total = math.floor(n_rows / n_present / GRAIN) * GRAIN
+        for group in range(len(counts)):
+            usual[group] = math.floor(total / max(counts[group], 1.0) / GRAIN) * GRAIN
+            upcoming[group] = total - (counts[group] - 1) * usual[group]
+        for row in range(n_rows):
+            weight[row], upcoming[label[row]] = upcoming[label[row]], usual[label[row]]
 
 
 def tallied(

@@ -30,7 +30,7 @@ def fits_of(train, label_sets, test, xp=np):
         n_train=xp.asarray([len(train)], np.int32),
         n_test=xp.asarray([len(test)], np.int32),
         labels=xp.asarray(label_sets[None], np.uint8),
-        weights=xp.ones((1, *label_sets.shape), np.float32),
+        weights=xp.ones((1, *label_sets.shape)),
         seeds=xp.asarray([range(len(label_sets))], np.uint32),
         n_classes=int(label_sets.max()) + 1,
     )

@@ -48,7 +48,7 @@ def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) ->
 
     limits = _limits(xp, fits, C, rows.shape[1])
     grams = kernel(rows)
-    weights = xp.empty_like(limits)
+    weights = xp.empty(limits.shape, np.float32)
     n_problems = limits.shape[0] * limits.shape[1]
     target.launch(smo.fill_corner, target.n_teams(-(-n_problems // target.lanes)), limits, weights)
     intercepts = _smo(target, grams, limits, MAX_SMO_STEPS, OVERSHOOT_RBF, weights, weights @ grams)
@@ -68,7 +68,7 @@ def predict_linear(target: Target, fits: Fits, *, C: float) -> Answers:
     planes = xp.full((*limits.shape[:2], n_features + 1), np.nan)
     if max_steps := _smo_budget(n_rows, n_features):
         single = rows.astype(np.float32)
-        weights, outputs = xp.zeros_like(limits), xp.zeros_like(limits)
+        weights, outputs = xp.zeros((2, *limits.shape), np.float32)
         grams = single @ single.swapaxes(1, 2)
         planes[..., -1:] = _smo(
             target, grams, limits, max_steps, OVERSHOOT_LINEAR, weights, outputs
@@ -116,8 +116,8 @@ def _pair_signs(n_classes: int) -> np.ndarray:
 def _limits(xp: Array, fits: Fits, C: float, n_rows: int) -> Array:
     """Return each row's sign times its cost, (n_subsets, n_labellings * n_pairs, n_rows)."""
     n_subsets, n_labellings, max_train = fits.labels.shape
-    costs = xp.asarray(float32(C) * _pair_signs(fits.n_classes))
-    limits = xp.zeros((n_subsets, n_labellings, len(costs), n_rows), np.float32)
+    costs = xp.asarray(C * _pair_signs(fits.n_classes).astype(np.float64))
+    limits = xp.zeros((n_subsets, n_labellings, len(costs), n_rows))
     for pair, cost in enumerate(costs):
         xp.multiply(cost.take(fits.labels), fits.weights, out=limits[:, :, pair, :max_train])
     return limits.reshape(n_subsets, -1, n_rows)
@@ -135,12 +135,12 @@ def _smo(
     """Improve `weights` in place, and return the intercepts, (n_subsets, n_problems, 1)."""
     xp = target.xp
     n_subsets, n_problems, n_rows = limits.shape
-    n_teams, space = target.scratch(n_subsets * n_problems, blocked=(np.float32, 2, n_rows))
+    n_teams, space = target.scratch(n_subsets * n_problems, vectors=(np.float32, 3, n_rows))
     intercepts = xp.empty((n_subsets, n_problems), np.float32)
     target.launch(
         smo.solve_all, n_teams,
         grams, grams.diagonal(0, 1, 2).copy(), limits, max_steps, overshoot,
-        weights, outputs, intercepts, space["blocked"],
+        weights, outputs, intercepts, space["vectors"],
     )  # fmt: skip
     return intercepts[..., None]
 

@@ -28,6 +28,7 @@ from gpucurve_kernels.lanes import (
     teams,
 )
 from gpucurve_kernels.linear_algebra import dot, factorise, substitute
+from gpucurve_kernels.svm.intercept import add_exactly, settle
 from gpucurve_kernels.target import Target
 
 MAX_STEPS = 100
@@ -54,7 +55,7 @@ def solve_unsolved(target: Target, rows: Array, limits: Array, planes: Array) ->
     Parameters
     ----------
     rows : float64, (n_subsets, n_rows, n_features)
-    limits : float32, (n_subsets, n_problems, n_rows)
+    limits : float64, (n_subsets, n_problems, n_rows)
         Each row's sign times its cost; 0 leaves the row out.
     planes : float64, (n_subsets, n_problems, n_features + 1)
         The intercept comes last.
@@ -85,7 +86,7 @@ def solve_planes(rows: Array, limits: Array, planes: Array, space: Space) -> Non
             balance = dot(z[-1], state[SURPLUS], n)  # every surplus starts at 1
             if abs(balance) < n:
                 solve(z, n, state, space.normal[team()], space.d_plane[team()], plane)
-                centre_intercept(z[-1], n, state, plane)
+                settle_intercept(z[-1], n, state, plane)
             elif lane() == 0:
                 plane[-1] = 1.0 if balance > 0 else -1.0
             sync()
@@ -222,17 +223,13 @@ def complement(
     return float64(bits_float(max_of_lanes(steepest)))
 
 
-def centre_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
-    """Where the hinge loss is flat in the intercept, go to the middle, as libsvm does."""
-    slope = total = 0.0
-    lower, upper = -math.inf, math.inf
+def settle_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
+    """Apply `settle` between the nearest intercepts at which a row crosses its margin."""
+    low, high, sums = -math.inf, math.inf, (0.0, 0.0, 0.0)
     for place in range(lane(), n, LANES):
-        kink = signs[place] * (1 - state[MARGIN, place])
-        total += state[COST, place]
-        slope -= signs[place] * state[COST, place] if state[MARGIN, place] < 1 else 0.0
-        lower = max(lower, kink) if kink < 0 else lower
-        upper = min(upper, kink) if kink >= 0 else upper
-    flat = abs(sum_of_lanes(slope)) < 2e-7 * sum_of_lanes(total)
-    middle = (max_of_lanes(lower) + min_of_lanes(upper)) / 2
-    if flat and math.isfinite(middle) and lane() == 0:
-        plane[-1] += middle
+        crossing = signs[place] * (1 - state[MARGIN, place])
+        low, high = (max(low, crossing), high) if crossing < 0 else (low, min(high, crossing))
+        sums = add_exactly(sums, signs[place] * state[COST, place] * (state[MARGIN, place] < 1))
+    shift = settle(sums, max_of_lanes(low), min_of_lanes(high), 0.0)
+    if lane() == 0:
+        plane[-1] += shift

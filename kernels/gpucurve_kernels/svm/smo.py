@@ -20,11 +20,13 @@ from gpucurve_kernels.lanes import (
     int32,
     lane,
     max_of_lanes,
+    min_of_lanes,
     sum_of_lanes,
     sync,
     team,
     teams,
 )
+from gpucurve_kernels.svm.intercept import add_exactly, settle
 
 ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
 TOLERANCE = float32(1e-3)  # libsvm's
@@ -48,11 +50,11 @@ def fill_corner(limits: Array, weights: Array) -> None:
         weight = weights[task // n_problems, task % n_problems]
         positive = negative = 0.0
         for row in range(n_rows):
-            positive += max(float64(limit[row]), 0.0)
-            negative -= min(float64(limit[row]), 0.0)
+            positive += max(limit[row], 0.0)
+            negative -= min(limit[row], 0.0)
         positive = negative = min(positive, negative)
         for row in range(n_rows):
-            taken = min(max(float64(limit[row]), -negative), positive)
+            taken = min(max(limit[row], -negative), positive)
             weight[row] = taken
             positive -= max(taken, 0.0)
             negative += min(taken, 0.0)
@@ -74,26 +76,29 @@ def solve_all(
     Parameters
     ----------
     grams, diagonals : float32, (n_subsets, n_rows, n_rows) and (n_subsets, n_rows)
-    limits : float32, (n_subsets, n_problems, n_rows)
+    limits : float64, (n_subsets, n_problems, n_rows)
     overshoot : float32
         Each step is this multiple, from 1 to under 2, of the best one along its own line.
-    weights, outputs : float32, like `limits`
+    weights, outputs : float32, shaped like `limits`
         The start, and its product with the Gram matrix. `weights` receives the solution.
     intercepts : float32, (n_subsets, n_problems)
         Receives NaN where `max_steps` were too few.
-    scratch : float32, (n_teams, 2, n_rows)
+    scratch : float32, (n_teams, 3, n_rows)
     """
     n_subsets, n_problems = intercepts.shape
-    no_rise, no_fall = scratch[team(), 0], scratch[team(), 1]
+    limit, no_rise, no_fall = scratch[team(), 0], scratch[team(), 1], scratch[team(), 2]
     for task in range(team(), n_subsets * n_problems, teams()):
         subset, problem = task // n_problems, task % n_problems
-        limit, weight = limits[subset, problem], weights[subset, problem]
+        exact, weight = limits[subset, problem], weights[subset, problem]
         residual = outputs[subset, problem]
+        for row in range(lane(), len(limit), LANES):
+            limit[row] = exact[row]
         start(limit, weight, residual, no_rise, no_fall)
-        intercept = solve(
+        solved = solve(
             grams[subset], diagonals[subset], limit, max_steps, overshoot,
             weight, residual, no_rise, no_fall,
         )  # fmt: skip
+        intercept = intercept_of(exact, weight, residual, no_rise, no_fall) if solved else math.nan
         if lane() == 0:
             intercepts[subset, problem] = intercept
         sync()
@@ -137,8 +142,8 @@ def solve(
     residual: Array,
     no_rise: Array,
     no_fall: Array,
-) -> Scalar:
-    """Move pairs of weights until none is out of order, and return the intercept."""
+) -> bool:
+    """Move pairs of weights until none is out of order. Return whether that was reached."""
     n_rows = len(limit)
     rising, falling, step, top = at(0), at(0), ZERO, ZERO
     for _ in range(max_steps):
@@ -152,7 +157,7 @@ def solve(
         rising = at(max_of_lanes(best) & ROW_MASK)
         sync()
         if no_rise[rising] > ZERO:
-            return -ONE  # there are no positive rows
+            return True  # there are no positive rows
 
         first, top, own = gram[rising], residual[rising], diagonal[rising]
         best = widest = int32(0)
@@ -165,7 +170,7 @@ def solve(
             best = max(best, tagged(float_bits(gain), row))
             widest = max(widest, gap)
         if bits_float(max_of_lanes(widest)) < TOLERANCE:
-            return midpoint(top, residual, no_fall)
+            return True
         falling = at(max_of_lanes(best) & ROW_MASK)
 
         up, down = weight[rising], weight[falling]
@@ -177,13 +182,18 @@ def solve(
             set_weight(rising, up + step, limit, weight, no_rise, no_fall)
             set_weight(falling, down - step, limit, weight, no_rise, no_fall)
         sync()
-    return float32(math.nan)
+    return False
 
 
-def midpoint(top: Scalar, residual: Array, no_fall: Array) -> Scalar:
-    """Return the middle of the optimal intercepts, as libsvm does: small sets often have many."""
-    lowest = -BLOCKED
-    for row in range(lane(), len(residual), LANES):
-        lowest = max(lowest, -residual[row] - no_fall[row])
-    bottom = -max_of_lanes(lowest)
-    return HALF * (top + bottom) if bottom < HALF * BLOCKED else ONE  # else no negative rows
+def intercept_of(
+    limit: Array, weight: Array, residual: Array, no_rise: Array, no_fall: Array
+) -> float:
+    """Return the intercept of a solved problem; with one class, that class's sign."""
+    low, high, sums = -BLOCKED, BLOCKED, (0.0, 0.0, 0.0)
+    for row in range(lane(), len(limit), LANES):
+        low, high = max(low, residual[row] - no_rise[row]), min(high, residual[row] + no_fall[row])
+        sums = add_exactly(sums, limit[row] * (weight[row] == float32(limit[row])))
+    low, high = max_of_lanes(low), min_of_lanes(high)
+    if low < -HALF * BLOCKED or high > HALF * BLOCKED:
+        return -1.0 if low < -HALF * BLOCKED else 1.0
+    return settle(sums, float64(low), float64(high), float64(low + high) / 2)

@@ -107,7 +107,7 @@ def fit_and_predict(
     for task in range(team(), n_subsets * n_labellings, teams()):
         subset, labelling = task // n_labellings, task % n_labellings
         label, weight = labels[subset, labelling], weights[subset, labelling]
-        n_rows, heaviest = int64(n_train[subset]), float32(0)
+        n_rows, heaviest = int64(n_train[subset]), 0.0
         for row in range(lane(), n_rows, LANES):
             heaviest = max(heaviest, weight[row])
         heaviest = max_of_lanes(heaviest)

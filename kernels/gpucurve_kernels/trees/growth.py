@@ -8,7 +8,6 @@ from gpucurve_kernels.lanes import (
     Array,
     Scalar,
     float32,
-    float64,
     inlined,
     int64,
     lane,
@@ -94,11 +93,11 @@ def take_labelling(labels: Array, weights: Array, n_rows: int, space: Space) -> 
     """Scale weights to whole numbers that sum to about 2**30, and return what 1 has become."""
     total = 0.0
     for row in range(lane(), n_rows, LANES):
-        total += float64(weights[row])
+        total += weights[row]
     unit = 2.0 ** math.floor(29.9 - math.log2(sum_of_lanes(total)))
     for row in range(lane(), n_rows, LANES):
         space.labels[row] = labels[row]
-        space.weights[row] = max(int64(float64(weights[row]) * unit + 0.5), 1)
+        space.weights[row] = max(int64(weights[row] * unit + 0.5), 1)
         space.packed[row] = space.weights[row] << 32 * int64(labels[row] & 1)
     return unit
 
