@@ -1,6 +1,5 @@
 """From a manifest of images to a dataset: the one entry for Python and the command line."""
 
-import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -13,9 +12,11 @@ from gpucurve.errors import InputError, whole_number
 from gpucurve.features.appearance import Map
 from gpucurve.features.assembly import assemble
 from gpucurve.features.columns import choose_columns
+from gpucurve.features.gpu_check import measures_agree
 from gpucurve.features.measuring import Measured, measure_case
 from gpucurve.features.options import REGION_SIZE, ROWS_PER_CLASS, Feature, Options, listed, row_cap
-from gpucurve.features.survey import Findings, settle, survey
+from gpucurve.features.settling import settle
+from gpucurve.features.survey import Findings, survey
 from gpucurve.features.texture import LARGEST_WINDOW
 from gpucurve.io.cohort import check_destination, write_cohort
 from gpucurve.io.manifest import Case, read_manifest
@@ -128,7 +129,7 @@ def extract(
         rows_per_class=row_cap(rows_per_class),
         seed=whole_number("seed", seed, least=0),
     )
-    target = target_for(engine)
+    target = target_for(engine, measures_agree)
     table = manifest if isinstance(manifest, Table) else read_table(manifest)
     listing = read_manifest(table, label=label, patient=patient, patient_pattern=patient_pattern)
     if output is not None:
@@ -187,7 +188,7 @@ def _each_case(
         except InputError as error:
             return InputError(f"{cases[at].place}: {error}")
 
-    for at, outcome in zip(itertools.count(), pool.map(attempt, range(len(cases)))):
+    for at, outcome in enumerate(pool.map(attempt, range(len(cases)))):
         while outcome is None:
             outcome = attempt(at, alone=True)
         yield outcome

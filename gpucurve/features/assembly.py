@@ -10,7 +10,8 @@ from gpucurve.errors import InputError, listing
 from gpucurve.features.columns import function_name
 from gpucurve.features.measuring import Measured
 from gpucurve.features.options import Options, Recipe
-from gpucurve.features.survey import Findings, identical
+from gpucurve.features.settling import identical
+from gpucurve.features.survey import Findings
 from gpucurve.io.manifest import Manifest
 
 

@@ -45,8 +45,7 @@ def measure_case(
     def labels_in(window: Window) -> np.ndarray:
         if scan.mask and found.mask:
             return recipe.classes.decode(scan.mask.read(window)[0], found.mask)
-        label = found.case.label
-        return np.full(extent(window), 0 if label is None else recipe.classes.codes[label], np.int8)
+        return np.full(extent(window), recipe.classes.code(found.case.label or ""), np.int8)
 
     def foreground_in(window: Window) -> np.ndarray:
         return inside_roi(scan.roi.read(window)[0]) if scan.roi else seen.foreground(window)
@@ -81,7 +80,10 @@ def _roi_rule(roi: Contents | None) -> Callable[[np.ndarray], np.ndarray]:
 def _steps(scan: Scan, recipe: Recipe) -> np.ndarray:
     """Return the pixels in one step along each axis."""
     spacing = scan.first.spacing_mm
-    steps = np.ones(3) if spacing is None or recipe.step_mm is None else recipe.step_mm / spacing
+    if spacing is not None and recipe.step_mm is not None:
+        steps = recipe.step_mm / spacing
+    else:
+        steps = np.array([scan.first.shape[2] / scan.shape[2] / scan.first.slice_pixels, 1, 1])
     return steps * (scan.shape[0] > 1, 1, 1)
 
 

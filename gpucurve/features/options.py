@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
 
-from gpucurve.errors import InputError, suggest, whole_number
+from gpucurve.errors import InputError, one_of, whole_number
 from gpucurve.io.classes import MASK_KINDS, Classes
 
 UNITS = ("pixel", "region")
@@ -36,8 +36,8 @@ class Options:
         if self.unit == "nuclei":
             raise InputError("The unit 'nuclei' is not available yet. Use 'region' or 'pixel'.")
         for name, valid in (("unit", UNITS), ("background", BACKGROUNDS), ("masks", MASK_KINDS)):
-            if (value := getattr(self, name)) not in (None, *valid):
-                raise InputError(f"There is no {name} {value!r}. {suggest(str(value), valid)}")
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, one_of(name, value, valid))
         for name in ("microns_per_pixel", "step_mm"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):

@@ -155,4 +155,15 @@ SETS: dict[str, dict[str, Measure]] = {
     "haralick": {name: _haralick(index) for index, name in enumerate(STATISTICS)},
 }
 
-DEFAULT = ("intensity", "smooth_2", "smooth_4", "smooth_8", "gradient_2", "entropy")
+# docs/benchmarks-images.md says how these were chosen.
+DEFAULT = (
+    "intensity",
+    "window_median",
+    "smooth_8",
+    "gradient_4",
+    "gradient_8",
+    "ridge_8",
+    "valley_4",
+    "gabor_4",
+    "sum_entropy",
+)

@@ -106,15 +106,30 @@ SETS: dict[str, dict[str, Measure]] = {
     "surroundings": _statistics("around_", SURROUNDINGS) | _haralick("around_", SURROUNDINGS),
 }
 
+# docs/benchmarks-images.md says how these were chosen.
+DEFAULT_STAINED = (
+    "red_absolute_std",
+    "green_absolute_std",
+    "grey_angular_second_moment",
+    "grey_gabor_4",
+    "grey_around_mean",
+    "grey_around_inverse_difference_moment",
+    "haematoxylin_absolute_mean",
+    "haematoxylin_p50",
+    "haematoxylin_gabor_4",
+    "haematoxylin_gabor_8",
+    "eosin_absolute_mean",
+    "eosin_absolute_std",
+    "eosin_p90",
+    "eosin_gabor_8",
+)
 DEFAULT = (
     "mean",
     "std",
-    "p10",
     "p90",
-    "contrast",
-    "correlation",
-    "entropy",
+    "angular_second_moment",
+    "gabor_4",
     "gabor_8",
     "around_mean",
+    "around_inverse_difference_moment",
 )
-DEFAULT_STAINED = ("absolute_mean", "mean", "std", "grey_entropy", "grey_gabor_8")

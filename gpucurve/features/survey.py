@@ -1,27 +1,19 @@
-"""Read every case once before the long work, to find its faults and settle the cohort's recipe."""
+"""Read a case before the long work starts, to find its faults and what it is like."""
 
 import hashlib
-import math
-import statistics
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpucurve.errors import InputError, listing
-from gpucurve.features.options import Options, Recipe
-from gpucurve.io.classes import Classes, classes_of_labels, classes_of_masks
-from gpucurve.io.manifest import Case, Manifest
-from gpucurve.io.masks import Contents, contents_of
+from gpucurve.errors import InputError
+from gpucurve.io.manifest import Case
+from gpucurve.io.masks import Contents, contents_of, share_on_image
 from gpucurve.io.raster import ChannelKind, Raster, full_scale, whole
 from gpucurve.io.scan import Scan
 
-COLOURS = ["red", "green", "blue"]
-# Light that came through a slide is bright nearly everywhere. Scans and fluorescence are not.
-STAINED_ABOVE = 0.3
-MOST_ROWS = 100_000_000
-MOST_PROBLEMS = 50
+WHOLE_MASK = 0.8
+SAMPLE_SIDE = 512
+N_PIECES, PIECE_BYTES = 64, 2**16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +45,14 @@ class Findings:
 def survey(case: Case, scan: Scan) -> Findings:
     """Decode a case's files, apart from the pixels of a slide."""
     first, spacing = scan.first, scan.first.spacing_mm
+    notes = scan.mask.notes if scan.mask else ()
+    if scan.mask and scan.mask.source and (share := share_on_image(scan.mask)) < WHOLE_MASK:
+        if share == 0:
+            raise InputError(
+                f"all that is marked in {case.mask} ({scan.mask.source.geometry()}) misses "
+                f"{first.path} ({first.geometry()}). Check that they are of one scan."
+            )
+        notes = ("masks of which over a fifth falls outside the image or between its voxels",)
     long_axes = np.array(first.shape) > 1
     return Findings(
         case=case,
@@ -63,175 +63,37 @@ def survey(case: Case, scan: Scan) -> Findings:
         microns_per_pixel=first.microns_per_pixel,
         mask=contents_of(scan.mask) if scan.mask else None,
         roi=contents_of(scan.roi) if scan.roi else None,
-        notes=scan.mask.notes if scan.mask else (),
+        notes=notes,
     )
 
 
 def _look(image: Raster) -> Look:
     digest = hashlib.sha256(repr(image.shape).encode())
-    is_grey, is_flat, brightness = False, False, 1.0
     if image.streamed:
+        # The last pixels show whether the file is whole, and the middle ones what kind it is.
+        image.read(tuple(slice(side - 1, side) for side in image.shape))
+        middle = (slice(side // 2, min(side // 2 + SAMPLE_SIDE, side)) for side in image.shape[1:])
+        values = image.read((slice(0, 1), *middle))
         size = image.path.stat().st_size
         with image.path.open("rb") as file:
-            file.seek(size // 2)
-            digest.update(str(size).encode() + file.read(2**22))
+            for piece in range(N_PIECES):
+                file.seek(size * piece // N_PIECES)
+                digest.update(file.read(PIECE_BYTES))
     else:
         values = image.read(whole(image.shape))
         for plane in (plane for channel in values for plane in channel):
             digest.update(np.ascontiguousarray(plane, np.float32).data)
-        is_flat = bool(values.min() == values.max())
-        if image.channel_kind == "colour":
-            is_grey = bool((values == values[0]).all())
-            peaks = np.nan_to_num(values[:, :, ::4, ::4].max(axis=0))
-            brightness = float(np.quantile(peaks, 0.25) / (full_scale(peaks.max()) or peaks.max()))
+
+    is_colour, brightness = image.channel_kind == "colour", 1.0
+    peaks = np.nan_to_num(values[:, :, ::4, ::4].max(axis=0)) if is_colour else np.zeros(1)
+    if (largest := float(peaks.max())) > 0:
+        brightness = float(np.quantile(peaks, 0.25)) / (full_scale(largest) or largest)
+    is_known = not image.streamed
     return Look(
         n_channels=image.n_channels,
         kind=image.channel_kind,
-        is_grey=is_grey or image.n_channels == 1,
+        is_grey=len(values) == 1 or (is_known and is_colour and bool((values == values[0]).all())),
         brightness=brightness,
-        digest=None if is_flat else digest.digest(),
+        # Blank slices are alike by nature.
+        digest=None if is_known and values.min() == values.max() else digest.digest(),
     )
-
-
-def settle(
-    manifest: Manifest, found: Sequence[Findings], options: Options, problems: Sequence[str]
-) -> Recipe:
-    """Make the choices that must be the same for every case, or report all that is wrong."""
-    problems = [*manifest.problems, *problems, *_shared_images(found)]
-    if not found:
-        raise _refusal(manifest, problems)
-    unit = options.unit or ("region" if any(case.is_slide for case in found) else "pixel")
-    channels, series = _channels(found, problems)
-    microns_per_pixel = _resolution(found, options, problems)
-    try:
-        classes = _classes(manifest, found, options)
-    except InputError as error:
-        # A class may be absent only because the file that holds it could not be read.
-        problems = problems or [str(error)]
-    problems += _size_problems(found, options, unit, microns_per_pixel)
-    if problems:
-        raise _refusal(manifest, problems)
-
-    name, used = next(iter(channels.items()))
-    looks = [case.looks[name] for case in found]
-    is_colour = len(channels) == 1 and len(used) == 3 and all(x.kind == "colour" for x in looks)
-    is_stained = is_colour and statistics.median(x.brightness for x in looks) > STAINED_ABOVE
-    spacings = [case.finest_mm for case in found if case.finest_mm]
-    return Recipe(
-        unit=unit,
-        features=options.features,
-        classes=classes,
-        background=options.background or ("glass" if is_stained else "air"),
-        is_stained=is_stained,
-        channels={name: COLOURS} if is_stained else channels,
-        series=series,
-        region_size=options.region_size,
-        microns_per_pixel=microns_per_pixel,
-        step_mm=options.step_mm or (statistics.median_low(spacings) if spacings else None),
-        rows_per_class=options.rows_per_class,
-        seed=options.seed,
-    )
-
-
-def _refusal(manifest: Manifest, problems: Sequence[str]) -> InputError:
-    if len(problems) == 1:
-        return InputError(problems[0])
-    lines = [f"{manifest.path} has {len(problems):,} problems:"]
-    lines += [f"- {text.removeprefix(f'{manifest.path}, ')}" for text in problems[:MOST_PROBLEMS]]
-    if len(problems) > MOST_PROBLEMS:
-        lines.append(f"- and {len(problems) - MOST_PROBLEMS:,} more.")
-    return InputError("\n".join(lines))
-
-
-def identical(found: Sequence[Findings]) -> list[list[Case]]:
-    """Return the groups of cases that have an image with the same pixels."""
-    groups = defaultdict(list)
-    for findings in found:
-        for digest in {look.digest for look in findings.looks.values()} - {None}:
-            groups[digest].append(findings.case)
-    return [cases for cases in groups.values() if len(cases) > 1]
-
-
-def _shared_images(found: Sequence[Findings]) -> list[str]:
-    return [
-        f"{cases[-1].place}: the cases {listing(case.name for case in cases)} have identical "
-        f"images under the patients {listing(patients)}, so a classifier would be tested on what "
-        "it was trained on. Give them one patient, or keep only one."
-        for cases in identical(found)
-        if len(patients := dict.fromkeys(case.patient for case in cases)) > 1
-    ]
-
-
-def _channels(
-    found: Sequence[Findings], problems: list[str]
-) -> tuple[dict[str, list[str]], list[list[str]]]:
-    """Name each sequence's channels, and group those that are time points."""
-    channels, series, dce = {}, [], []
-    for name in found[0].looks:
-        looks = [case.looks[name] for case in found]
-        # Programs often save a grey image with three equal colours.
-        counts = (
-            [1] * len(looks) if all(x.is_grey for x in looks) else [x.n_channels for x in looks]
-        )
-        usual = Counter(counts).most_common(1)[0][0]
-        example = found[counts.index(usual)]
-        problems += [
-            f"{case.case.place}: {case.case.images[name]} has {count} channels or time points, but "
-            f"{example.case.images[name]} has {usual}. Give every case the same ones."
-            for case, count in zip(found, counts, strict=True)
-            if count != usual
-        ]
-        is_series = example.looks[name].kind == "series"
-        numbered = [f"{name}_{'t' if is_series else 'c'}{index}" for index in range(usual)]
-        channels[name] = numbered if usual > 1 else [name]
-        if usual > 1 and is_series:
-            series.append(channels[name])
-        elif name.startswith("dce"):
-            dce += channels[name]
-    return channels, [*series, dce] if dce else series
-
-
-def _resolution(found: Sequence[Findings], options: Options, problems: list[str]) -> float | None:
-    """Return the resolution asked for, or else the cohort's coarsest, so that none is enlarged."""
-    stated = [case.microns_per_pixel for case in found if case.microns_per_pixel]
-    chosen = options.microns_per_pixel or max(stated, default=None)
-    for case in found if chosen else ():
-        path = next(iter(case.case.images.values()))
-        if case.microns_per_pixel is None:
-            problems.append(
-                f"{case.case.place}: {path} does not state its resolution, so it cannot be read at "
-                f"{chosen:.4g} microns a pixel. Give its own in a 'microns_per_pixel' column."
-            )
-        elif chosen and case.microns_per_pixel > 4 * chosen:
-            problems.append(
-                f"{case.case.place}: {path} has {case.microns_per_pixel:.4g} microns a pixel, too "
-                f"coarse to be read at {chosen:.4g}. Raise --microns-per-pixel."
-            )
-    return chosen
-
-
-def _classes(manifest: Manifest, found: Sequence[Findings], options: Options) -> Classes:
-    if manifest.labels:
-        return classes_of_labels(manifest.labels, options.positive)
-    masks = [case.mask for case in found if case.mask]
-    return classes_of_masks(masks, options.positive, options.masks)
-
-
-def _size_problems(
-    found: Sequence[Findings], options: Options, unit: str, microns_per_pixel: float | None
-) -> list[str]:
-    side, n_rows, problems = options.region_size if unit == "region" else 1, 0.0, []
-    for case in found:
-        zoom = (case.microns_per_pixel or 1) / (microns_per_pixel or 1)
-        n_rows += math.prod(case.shape) * (zoom / side) ** 2
-        if min(case.shape[1:]) < side:
-            problems.append(
-                f"{case.case.place}: the image is {case.shape[2]} x {case.shape[1]} pixels, "
-                f"smaller than a region of {side}. Lower --region-size, or use --unit pixel."
-            )
-    if options.rows_per_class is None and n_rows > MOST_ROWS:
-        problems.append(
-            f"The images hold {n_rows:,.0f} {unit}s, and all rows can be kept for at most "
-            f"{MOST_ROWS:,}. Give --rows-per-class a number."
-        )
-    return problems

@@ -10,7 +10,7 @@ from gpucurve.engines.targets import target_for
 from gpucurve.errors import InputError, whole_number
 from gpucurve.io.raster import full_scale
 from gpucurve_kernels.lanes import Array
-from gpucurve_kernels.target import Target
+from gpucurve_kernels.target import CPU, Target
 from gpucurve_kernels.texture import N_STATISTICS, haralick
 
 LEVELS = 32
@@ -123,7 +123,7 @@ def _texture(
         )
     levels = whole_number("levels", levels, least=2, most=MOST_LEVELS)
     limits = _usual_range(values) if value_range is None else _checked_range(value_range)
-    target = target_for(engine)
+    target = target_for(engine, _texture_agrees)
     xp, margin = target.xp, (size - stride) // 2
     height, width = values.shape
     out = np.empty((height // stride, width // stride, N_STATISTICS), np.float32)
@@ -141,6 +141,12 @@ def _texture(
     with threads(workers) as pool:
         list(pool.map(fill, range(0, len(out), band)))
     return out
+
+
+def _texture_agrees(target: Target) -> bool:
+    patches = np.random.default_rng(0).random((3, 5, 5))
+    texture = target.to_host(patch_texture(target, target.xp.asarray(patches), (0, 1)))
+    return bool(np.allclose(texture, patch_texture(CPU, patches, (0, 1)), atol=1e-4))
 
 
 def _quantise(xp: Any, values: Array, levels: int, value_range: tuple[float, float]) -> Array:

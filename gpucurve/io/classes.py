@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.errors import InputError, listing, suggest
-from gpucurve.io.masks import FIRST_COLOUR, Contents, distinct, snapped
+from gpucurve.io.masks import BACKGROUND, FIRST_COLOUR, Contents, distinct, snapped
 from gpucurve.io.raster import full_scale
 
 MOST_CLASSES = 32
@@ -24,7 +24,7 @@ class Classes:
     ----------
     names : tuple of str
     codes : mapping of str to int
-        The place in `names` of each label, mask value or name of an outline.
+        Places in `names`, by label in lower case. What is absent belongs to the first class.
     is_soft : bool
         Whether masks have blurred edges, and are cut at half.
     """
@@ -32,6 +32,10 @@ class Classes:
     names: tuple[str, ...]
     codes: Mapping[str, int]
     is_soft: bool = False
+
+    def code(self, name: str) -> int:
+        """Return the class of a label, a mask value or the name of an outline."""
+        return self.codes.get(name.casefold(), 0)
 
     def decode(self, values: np.ndarray, contents: Contents) -> np.ndarray:
         """Return the class of each value in part of a mask, or `UNKNOWN` where it is NaN."""
@@ -42,7 +46,7 @@ class Classes:
             last = max(contents.names)
             found = distinct(values)
             names = (contents.names.get(snapped(value), contents.names[last]) for value in found)
-            table = np.array([self.codes[name] for name in names], np.int8)
+            table = np.array(list(map(self.code, names)), np.int8)
             codes = np.zeros(values.shape, np.int8)
             for code in set(table.tolist()) - {0}:
                 codes[np.isin(values, found[table == code])] = code
@@ -60,7 +64,9 @@ def classes_of_labels(labels: Sequence[str], positive: Sequence[str] | None) -> 
             f"There are {len(labels):,} different labels ({listing(labels, 4)}), and at most "
             f"{MOST_CLASSES} can be classes. Choose those that count with --positive."
         )
-    return Classes(names=tuple(labels), codes={name: code for code, name in enumerate(labels)})
+    return Classes(
+        names=tuple(labels), codes={name.casefold(): code for code, name in enumerate(labels)}
+    )
 
 
 def classes_of_masks(
@@ -70,10 +76,11 @@ def classes_of_masks(
     numbered = [mask for mask in masks if not mask.is_named]
     values = {name: value for mask in numbered for value, name in mask.names.items()}
     marks = sorted((name for name in values if values[name] != 0), key=values.__getitem__)
-    named = sorted({mask.names[mark] for mask in masks if mask.is_named for mark in mask.marks})
-    named = [name for name in named if name.casefold() != "background"]
-    unmarked = {name: 0 for mask in masks for name in mask.names.values()}
-    everything = Classes(names=TWO_CLASSES, codes=unmarked | dict.fromkeys(marks + named, 1))
+    spellings = sorted({name for mask in masks if mask.is_named for name in mask.names.values()})
+    named = list(
+        {name.casefold(): name for name in spellings if name.casefold() != BACKGROUND}.values()
+    )
+    everything = _two_classes(marks + named, marks + named)
 
     if kind == "soft" or (kind == "auto" and _are_soft(numbered)):
         if positive is not None and not set(positive) <= {"1", "255", EVERY_MARK}:
@@ -88,8 +95,7 @@ def classes_of_masks(
         _two_classes([*marks, *named, "1"], positive or [])  # Refuses a name that is not there.
         return everything
     if positive is not None:
-        chosen = _two_classes([*values, *named], positive)
-        return Classes(names=TWO_CLASSES, codes=unmarked | dict(chosen.codes))
+        return _two_classes([*values, *named], positive)
 
     if marks and named:
         raise InputError(
@@ -104,8 +110,7 @@ def classes_of_masks(
             f"classes. Choose some with --positive, join all with --positive {EVERY_MARK}, or cut "
             "them at half with --masks soft."
         )
-    classes = classes_of_labels(["background" if named else "0", *marks, *named], None)
-    return Classes(names=classes.names, codes=unmarked | dict(classes.codes))
+    return classes_of_labels([BACKGROUND if named else "0", *marks, *named], None)
 
 
 def _two_classes(found: Sequence[str], positive: Sequence[str]) -> Classes:
@@ -113,10 +118,7 @@ def _two_classes(found: Sequence[str], positive: Sequence[str]) -> Classes:
     for name in positive:
         if name.casefold() not in known:
             raise InputError(f"--positive {name!r} is in no case. {suggest(name, found)}")
-    wanted = {name.casefold() for name in positive}
-    return Classes(
-        names=TWO_CLASSES, codes={name: int(name.casefold() in wanted) for name in found}
-    )
+    return Classes(names=TWO_CLASSES, codes={name.casefold(): 1 for name in positive})
 
 
 def _are_binary(masks: Sequence[Contents]) -> bool:

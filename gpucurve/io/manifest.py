@@ -1,22 +1,26 @@
 """A manifest: the table that lists each case's files, its patient and perhaps its label."""
 
 import math
+import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpucurve.errors import InputError
 from gpucurve.io.names import plain
 from gpucurve.io.tables import Table
-from gpucurve.io.tabular.categories import complete
+from gpucurve.io.tabular.categories import FRACTION, complete
 from gpucurve.io.tabular.frame import Frame
 from gpucurve.io.tabular.identifiers import find_identifiers
 from gpucurve.io.tabular.patients import NO_COLUMN, find_patient_column, read_patients
 
 NO_MASK = "none"
-SEQUENCE = re.compile(r"image(?:[\s_-]+(.+))?", re.IGNORECASE)
+MOST_MEASUREMENTS = 10  # A table with more columns of fractions is one of features.
+IMAGE = re.compile("image(file|path|filename)?")
+MASK = re.compile("(mask|seg|segmentation|annotation)s?(file|path|filename)?|label(file|path|map)")
+SEQUENCE = re.compile(r"image[\s_-]+(?!(?:u?id|name|url)$)(.+)", re.IGNORECASE)
 FILE_NAME = re.compile(r".*([/\\].*|\.[A-Za-z]\w*)")
 
 
@@ -59,17 +63,16 @@ class Manifest:
 
 
 def is_manifest(table: Table) -> bool:
-    """Return whether a table lists images, and so is not a table of features.
-
-    A table of features may name its images too, so with no masks, numbers decide against.
-    """
-    if not _image_columns(table):
+    """Return whether a table lists images to measure. One of features may name its images too."""
+    images = list(_image_columns(table).values())
+    n_measurements = sum(bool(FRACTION.fullmatch(cells[0].as_py())) for cells in table.cells)
+    if not images or n_measurements >= MOST_MEASUREMENTS:
         return False
-    n_measurements = sum(
-        bool(re.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?", cells[0].as_py()))
-        for cells in table.cells
+    return (
+        not n_measurements
+        or bool(_mask_column(table))
+        or _exists(table, table.column(images[0])[0])
     )
-    return n_measurements < (10 if table.find("mask") or table.find("points") else 3)
 
 
 def read_manifest(
@@ -81,7 +84,7 @@ def read_manifest(
 ) -> Manifest:
     """Make cases of a table's rows. A `label` column that is asked for displaces the masks."""
     images = {name: table.column(column) for name, column in _image_columns(table).items()}
-    mask_column = table.find("mask") if label is None else None
+    mask_column = _mask_column(table) if label is None else None
     if not images or not (mask_column or label or table.find("label")):
         raise InputError(
             f"{table.path} has the columns {', '.join(table.names)}. A manifest needs 'image', "
@@ -95,12 +98,15 @@ def read_manifest(
     )
     blank = [""] * len(table)
     names, masks, rois, resolutions = (
-        table.column(column) if table.find(column) else blank
-        for column in ("case", "mask", "roi", "microns_per_pixel")
+        table.column(column) if column else blank
+        for column in (
+            table.find("case"),
+            mask_column,
+            *map(table.find, ("roi", "microns_per_pixel")),
+        )
     )
-    names = _unique(
-        [name or path for name, path in zip(names, *[*images.values()][:1], strict=True)]
-    )
+    first_images = next(iter(images.values()))
+    names = _unique([name or path for name, path in zip(names, first_images, strict=True)])
     notes, problems = list(table.notes), []
 
     patients, labels, classes = names, blank, tuple[str, ...]()
@@ -144,15 +150,39 @@ def read_manifest(
 
 
 def _image_columns(table: Table) -> dict[str, str]:
-    """Return the column of each sequence, ``image`` first. ``image_id`` and the like are none."""
-    found = {}
-    for column in sorted(table.names, key=lambda name: plain(name) != "image"):
-        if (match := SEQUENCE.fullmatch(column)) and any(
-            FILE_NAME.fullmatch(cell) or (cell and (table.path.parent / cell).is_dir())
-            for cell in table.column(column)
-        ):
-            found[re.sub(r"\W+", "_", match[1] or "image").lower()] = column
+    """Return the column of each sequence, ``image`` first."""
+    found: dict[str, str] = {}
+    for column in sorted(table.names, key=lambda name: not IMAGE.fullmatch(plain(name))):
+        if IMAGE.fullmatch(plain(column)) and _holds_paths(table, column):
+            found.setdefault("image", column)
+        elif (match := SEQUENCE.fullmatch(column)) and _holds_paths(table, column):
+            found[re.sub(r"\W+", "_", match[1]).lower()] = column
     return found
+
+
+def _mask_column(table: Table) -> str | None:
+    """Return the column of masks. That is ``label``, as some tools have it, if it holds files."""
+    for column in table.names:
+        if MASK.fullmatch(plain(column)) and any(table.column(column)):
+            return column
+    label = table.find("label")
+    return (
+        label
+        if label and any(_exists(table, cell, os.path.isfile) for cell in table.column(label))
+        else None
+    )
+
+
+def _holds_paths(table: Table, column: str) -> bool:
+    return any(FILE_NAME.fullmatch(cell) or _exists(table, cell) for cell in table.column(column))
+
+
+def _exists(table: Table, cell: str, test: Callable[[Path], bool] = os.path.exists) -> bool:
+    return bool(cell) and test(_resolved(table, cell))
+
+
+def _resolved(table: Table, cell: str) -> Path:
+    return table.path.parent / cell.replace("\\", "/")
 
 
 def _patients(
@@ -162,7 +192,8 @@ def _patients(
     if column is None:
         files = list(_image_columns(table).values())
         case_ids = table.find("case") or files[0]
-        taken = {*files, *map(table.find, ("mask", "roi", "points", "label"))} - {case_ids}
+        taken = {*files, _mask_column(table), *map(table.find, ("roi", "points", "label"))}
+        taken.discard(case_ids)
         others = {name: cells for name, cells in frame.columns.items() if name not in taken}
         kinds = find_identifiers(frame, others)
         column = find_patient_column(frame, others, kinds, cutting=pattern is not None)
@@ -191,8 +222,8 @@ def _path(table: Table, role: str, cell: str) -> Path:
     if not cell:
         remedy = f", or {NO_MASK!r} if nothing is marked in this case" if role == "mask" else ""
         raise InputError(f"the {role} is blank. Give its path{remedy}.")
-    path = table.path.parent / Path(cell.replace("\\", "/")).expanduser()
-    if not path.exists():
+    path = _resolved(table, cell)
+    if not _exists(table, cell):
         raise InputError(f"{path} does not exist. Give paths from the manifest's own folder.")
     return path
 

@@ -14,6 +14,7 @@ from gpucurve.io.resampling import aligned, rescaled
 
 FIRST_COLOUR = 2**24  # A colour is this plus its 24 bits, so that none is mistaken for a grey.
 MOST_VALUES = 1000
+BACKGROUND = "background"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,19 +55,21 @@ def open_mask(path: Path, image: Raster, shape: Shape, files: ExitStack) -> Rast
         return rescaled(stored, shape, nearest=True)
     # 3D Slicer crops a segmentation to its segments, so what lies outside is background.
     mask = aligned(stored, image, is_mask=True, outside=0 if stored.names else np.nan)
-    if mask is not stored and _is_marked(stored) and not _is_marked(mask):
-        raise InputError(
-            f"All that is marked in {path} ({stored.geometry()}) lies outside {image.path} "
-            f"({image.geometry()}). Check that they are of one scan."
-        )
     return mask if shape == image.shape else rescaled(mask, shape, nearest=True)
+
+
+def share_on_image(mask: Raster) -> float:
+    """Return how much of what a mask marks is left on its image's grid."""
+    stored = 0 if mask.source is None else _marked_volume(mask.source)
+    return _marked_volume(mask) / stored if stored else 1.0
 
 
 def contents_of(mask: Raster) -> Contents:
     """Read a whole mask, unless its file names its classes."""
     if mask.names or mask.path.suffix.lower() in OUTLINES:
-        return Contents(path=mask.path, names={0: "background", **mask.names}, is_named=True)
-    found: set[float] = set()
+        return Contents(path=mask.path, names={0: BACKGROUND, **mask.names}, is_named=True)
+    mask = mask.source or mask
+    found: set[float] = {0}
     n_between = n_level = 0
     for window in blocks(mask.shape):
         values = mask.read(window)[0]
@@ -110,8 +113,9 @@ def _name(value: float) -> str:
     return f"#{int(value) - FIRST_COLOUR:06x}" if value >= FIRST_COLOUR else str(value)
 
 
-def _is_marked(mask: Raster) -> bool:
-    return any((mask.read(window) > 0).any() for window in blocks(mask.shape))
+def _marked_volume(mask: Raster) -> float:
+    n_marked = sum(np.count_nonzero(mask.read(window) > 0) for window in blocks(mask.shape))
+    return float(n_marked * (1 if mask.affine is None else abs(np.linalg.det(mask.affine))))
 
 
 def _one_channel(mask: Raster) -> Raster:

@@ -41,6 +41,10 @@ class Raster:
         For a microscope image, where the file states it.
     levels : tuple of Raster
         For a pyramid or a rescaled image, the levels that the file stores, finest first.
+    source : Raster or None
+        The scan as it is stored, if it has been put on another's grid.
+    slice_pixels : float
+        For a microscope's stack, the distance between slices in pixels.
     is_slide : bool
         Whether the format is one for whole slides.
     streamed : bool
@@ -57,6 +61,8 @@ class Raster:
     affine: np.ndarray | None = None
     microns_per_pixel: float | None = None
     levels: tuple["Raster", ...] = ()
+    source: "Raster | None" = None
+    slice_pixels: float = 1.0
     is_slide: bool = False
     streamed: bool = False
     names: Mapping[float, str] = field(default_factory=dict)

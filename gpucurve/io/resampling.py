@@ -63,6 +63,10 @@ def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.
             return other
         raise InputError(f"{both}. Save them at one size.")
 
+    are_flat = other.shape[0] == image.shape[0] == 1
+    if are_flat and other.shape != image.shape and _is_unplaced(other.affine):
+        raise InputError(f"{both}. Save them at one size.")
+
     to_other = np.linalg.inv(other.affine) @ image.affine
     corners = np.array([(*corner, 1) for corner in np.ndindex(2, 2, 2)]).T
     corners[:3] *= np.subtract(image.shape, 1)[:, None]
@@ -80,6 +84,7 @@ def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.
         shape=image.shape,
         affine=image.affine,
         levels=(),
+        source=other,
         read=functools.partial(_resample, other, to_other, 0 if is_mask else 1, outside),
     )
 

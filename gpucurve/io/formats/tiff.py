@@ -17,7 +17,16 @@ from gpucurve.io.raster import ChannelKind, Raster, Window, decoding, held, on_b
 STREAM_ABOVE_BYTES = 2**26
 LARGEST_PIECE_BYTES = 2**29
 SLICE_AXES = "ZQI"  # tifffile calls a stack of unexplained pages Q or I.
-MICRONS = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "micron": 1.0, "mm": 1e3, "cm": 1e4}
+MICRONS = {
+    "nm": 1e-3,
+    "µm": 1.0,
+    "μm": 1.0,
+    "um": 1.0,
+    "\\u00B5m": 1.0,
+    "micron": 1.0,
+    "mm": 1e3,
+    "cm": 1e4,
+}
 # Programs write 72 or 300 dots an inch whatever the picture shows. No slide is that coarse.
 COARSEST_MICRONS = 20.0
 
@@ -37,11 +46,13 @@ def open_tiff(path: Path, files: ExitStack, *, is_mask: bool) -> Raster:
             f"{path} holds {n_images} separate images of one size. Save them as one stack, or one "
             "to a file."
         )
+    across, between = _microns(tiff)
     return replace(
         levels[0],
         levels=levels,
         is_slide=len(levels) > 1 or (series.keyframe.is_tiled and levels[0].streamed),
-        microns_per_pixel=_microns_per_pixel(tiff),
+        microns_per_pixel=across,
+        slice_pixels=between / across if across and between else 1.0,
     )
 
 
@@ -118,15 +129,22 @@ def _companion(path: Path, tiff: tifffile.TiffFile) -> str:
         return master.ome_metadata or ""
 
 
-def _microns_per_pixel(tiff: tifffile.TiffFile) -> float | None:
+def _microns(tiff: tifffile.TiffFile) -> tuple[float | None, float | None]:
+    """Return the distance between pixels and that between slices, where the file states them."""
     if tiff.ome_metadata:
         pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels[@PhysicalSizeX]")
-        if pixels is not None and (unit := MICRONS.get(pixels.get("PhysicalSizeXUnit", "µm"))):
-            return float(pixels.attrib["PhysicalSizeX"]) * unit or None
-    page = tiff.pages.first
+        if pixels is not None:
+            across, between = (
+                float(pixels.get(f"PhysicalSize{axis}", 0))
+                * MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
+                for axis in "XZ"
+            )
+            return across or None, between or None
+    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     unit = {2: 25_400.0, 3: 1e4, 4: 1e3, 5: 1.0}.get(page.resolutionunit)
-    unit = unit or MICRONS.get((tiff.imagej_metadata or {}).get("unit", ""))
     pixels_per_unit = page.resolution[0]
+    if pixels_per_unit and (stated := MICRONS.get(imagej.get("unit", ""))):
+        return stated / pixels_per_unit, stated * imagej.get("spacing", 0) or None
     if unit and unit <= pixels_per_unit * COARSEST_MICRONS:
-        return unit / pixels_per_unit
-    return None
+        return unit / pixels_per_unit, None
+    return None, None
