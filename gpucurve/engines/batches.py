@@ -1,7 +1,7 @@
 """Run one stack of batches, on any engine, and bring back its counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol as Interface
 
 import numpy as np
@@ -10,7 +10,10 @@ from gpucurve.classifiers import Classifier
 from gpucurve.sampling.protocols import Protocol
 from gpucurve_kernels import subsets
 from gpucurve_kernels.fits import Answers, Fits
+from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Target
+
+TRAINING_REPEATS = 10  # the training error varies so little that the first few subsets settle it
 
 
 class Engine(Interface):
@@ -27,11 +30,28 @@ class Engine(Interface):
 
 @dataclass(frozen=True)
 class Tally:
-    """One classifier's counts from one stack, as `gpucurve_kernels.subsets.tallied` gives them."""
+    """One classifier's counts from one stack, as `gpucurve_kernels.subsets` gives them.
+
+    The first three have an entry for each repeat. The others are whole numbers summed over the
+    repeats. `recalled` is `called` for the training rows.
+    """
 
     tested: np.ndarray
     missed: np.ndarray
+    ranked: np.ndarray
     called: np.ndarray
+    recalled: np.ndarray
+    miss_products: np.ndarray
+
+    def followed_by(self, later: "Tally") -> "Tally":
+        return Tally(
+            np.concatenate([self.tested, later.tested]),
+            np.concatenate([self.missed, later.missed]),
+            np.concatenate([self.ranked, later.ranked]),
+            self.called + later.called,
+            self.recalled + later.recalled,
+            self.miss_products + later.miss_products,
+        )
 
 
 class Bench:
@@ -41,6 +61,13 @@ class Bench:
         self.protocol, self.target = protocol, target
         self._features = target.xp.asarray(protocol.pilot.features)
         self._truths = target.xp.asarray(protocol.truths, order="C")
+        pilot = protocol.pilot
+        self._rows = subsets.Rows(
+            labels=self._truths[0],
+            patients=target.xp.asarray(pilot.patients),
+            weights=target.xp.asarray(pilot.test_weights),
+            n_patients=pilot.n_patients,
+        )
 
     def run(
         self, size: int, repeats: range, jobs: Sequence[tuple[Classifier, Engine]]
@@ -54,14 +81,7 @@ class Bench:
         # Out here the exception, and with it the arrays of the failed attempt, have been let go.
         middle = len(repeats) // 2
         halves = self.run(size, repeats[:middle], jobs), self.run(size, repeats[middle:], jobs)
-        return [
-            Tally(
-                np.concatenate([first.tested, second.tested]),
-                np.concatenate([first.missed, second.missed]),
-                first.called + second.called,
-            )
-            for first, second in zip(*halves, strict=True)
-        ]
+        return [first.followed_by(second) for first, second in zip(*halves, strict=True)]
 
     def _run(
         self, size: int, repeats: range, jobs: Sequence[tuple[Classifier, Engine]]
@@ -69,9 +89,10 @@ class Bench:
         target, send = self.target, self.target.xp.asarray
         stack = self.protocol.stack(size, repeats)
         n_classes = len(self.protocol.pilot.class_names)
-        n_train, n_test, test_rows = send(stack.n_train), send(stack.n_test), send(stack.test_rows)
+        n_train, train_rows = send(stack.n_train), send(stack.train_rows)
+        n_test, test_rows = send(stack.n_test), send(stack.test_rows)
         train, test = subsets.standardised(
-            target, self._features, send(stack.train_rows), n_train, test_rows, n_test
+            target, self._features, train_rows, n_train, test_rows, n_test
         )
         fits = Fits(
             train=train,
@@ -85,9 +106,35 @@ class Bench:
         )
         by_class = self.protocol.settings.metric == "balanced_error"
         subsets.balance(target, fits.labels, fits.weights, n_classes, by_class)
+        n_recalled = TRAINING_REPEATS - repeats.start
+        recall = _on_training_rows(fits, n_recalled) if n_recalled > 0 else None
+
+        def tallied(answers: Answers, rows: Array, n_rows: Array) -> tuple[Array, Array, Array]:
+            return subsets.tallied(target, answers.classes, self._truths, rows, n_rows, n_classes)
+
         tallies = []
         for classifier, engine in jobs:
-            answers = engine.predict(classifier, fits).classes
-            counts = subsets.tallied(target, answers, self._truths, test_rows, n_test, n_classes)
+            answers = engine.predict(classifier, fits)
+            tested, missed, called = tallied(answers, test_rows, n_test)
+            ranked, products = subsets.examined(target, answers, self._rows, test_rows, n_test)
+            recalled = target.xp.zeros_like(called)
+            if recall:
+                recalled = tallied(engine.predict(classifier, recall), train_rows, n_train)[2]
+            counts = tested, missed, ranked, called, recalled, products
             tallies.append(Tally(*map(target.to_host, counts)))
         return tallies
+
+
+def _on_training_rows(fits: Fits, n_subsets: int) -> Fits:
+    """Return the first subsets under their true labels, to be tested on their own rows."""
+    train, n_train = fits.train[:n_subsets], fits.n_train[:n_subsets]
+    return replace(
+        fits,
+        train=train,
+        test=train,
+        n_train=n_train,
+        n_test=n_train,
+        labels=fits.labels[:n_subsets],
+        weights=fits.weights[:n_subsets],
+        seeds=fits.seeds[:n_subsets],
+    ).of_labellings(range(1))

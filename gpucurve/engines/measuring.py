@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.classifiers import Classifier
-from gpucurve.engines.batches import Bench, Engine
+from gpucurve.engines.batches import Bench, Engine, Tally
 from gpucurve.engines.choice import Choice, choose
 from gpucurve.engines.estimators import EstimatorEngine
 from gpucurve.engines.executors import threads
@@ -35,6 +35,50 @@ class _Task:
     microseconds: int
 
 
+class _Ledger:
+    """Gathers tallies. Its sums are of whole numbers, so their order leaves no trace."""
+
+    def __init__(self, protocol: Protocol, shape: tuple[int, ...]) -> None:
+        self.protocol, pilot = protocol, protocol.pilot
+        curves, n_classes = shape[:2], shape[-1]
+        self.tested, self.missed = np.zeros(shape[1:], np.int32), np.zeros(shape, np.int32)
+        self.ranked = np.zeros((*shape[:3], n_classes, 2))
+        self.called, self.recalled = np.zeros((2, *curves, len(pilot.labels), n_classes), np.int32)
+        self.miss_products = np.zeros((*curves, pilot.n_patients, n_classes, n_classes), np.int64)
+
+    def add(self, number: int, task: _Task, tally: Tally) -> None:
+        point, repeats = (number, task.size_index), slice(task.repeats.start, task.repeats.stop)
+        self.tested[task.size_index, repeats] = tally.tested
+        self.missed[point][repeats], self.ranked[point][repeats] = tally.missed, tally.ranked
+        self.called[point] += tally.called
+        self.recalled[point] += tally.recalled
+        self.miss_products[point] += tally.miss_products
+
+    def counts(self) -> Counts:
+        pilot = self.protocol.pilot
+        weights = self._by_patient(pilot.test_weights) / np.maximum(pilot.class_counts(), 1)
+        return Counts(
+            tested=self.tested,
+            missed=self.missed,
+            confusion=self._confusion(self.called, pilot.test_weights),
+            training=self._confusion(self.recalled, pilot.train_weights).sum(axis=2),
+            ranked=self.ranked.sum(axis=2),
+            miss_products=self.miss_products * (weights[:, :, None] * weights[:, None, :]),
+            times_tested=self.called[0][:, pilot.starts].sum(axis=-1),
+        )
+
+    def _confusion(self, called: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        weighted = np.moveaxis(called, 2, 0) * weights[:, None, None, None]
+        return self._by_patient(weighted).transpose(2, 3, 0, 1, 4)
+
+    def _by_patient(self, values: np.ndarray) -> np.ndarray:
+        """Sum the rows on the first axis by patient and true class."""
+        pilot = self.protocol.pilot
+        sums = np.zeros((pilot.n_patients, len(pilot.class_names), *values.shape[1:]))
+        np.add.at(sums, (pilot.patients, pilot.labels), values)
+        return sums
+
+
 def measure(
     protocol: Protocol,
     classifiers: Sequence[Classifier],
@@ -57,8 +101,7 @@ def measure(
     choices = [[choose(engine, one, load) for load in loads] for one in classifiers]
     tasks = _plan(classifiers, choices, loads)
 
-    tested, missed = np.zeros(shape[1:], np.int32), np.zeros(shape, np.int32)
-    called = np.zeros((len(classifiers), n_sizes, len(pilot.labels), n_classes), np.int32)
+    ledger = _Ledger(protocol, shape)
     done, total = 0, sum(task.microseconds for task in tasks)
     progress(done, total)
     for target in dict.fromkeys(task.target for task in tasks):
@@ -73,20 +116,11 @@ def measure(
             }
             for future in as_completed(futures):
                 task = futures.pop(future)
-                batches = task.size_index, slice(task.repeats.start, task.repeats.stop)
                 for number, tally in zip(task.jobs, future.result(), strict=True):
-                    tested[batches], missed[number][batches] = tally.tested, tally.missed
-                    called[number, task.size_index] += tally.called
+                    ledger.add(number, task, tally)
                 done += task.microseconds
                 progress(done, total)
-
-    # Counts are whole numbers until here, so the order in which tasks ended leaves no trace.
-    confusion = np.zeros((pilot.n_patients, n_classes, len(classifiers), n_sizes, n_classes))
-    weighted = np.moveaxis(called, 2, 0) * pilot.test_weights[:, None, None, None]
-    np.add.at(confusion, (pilot.patients, pilot.labels), weighted)
-    return Counts(
-        tested=tested, missed=missed, confusion=confusion.transpose(2, 3, 0, 1, 4)
-    ), choices
+    return ledger.counts(), choices
 
 
 def _workload(protocol: Protocol, size: int) -> Workload:

@@ -1,6 +1,6 @@
 """Draw each patient's rows, once for a whole study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -88,6 +88,20 @@ def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
         n_test=n_test,
         train_weights=standing_for(trains),
         test_weights=standing_for(True),
+    )
+
+
+def of_patients(dataset: Dataset, patients: np.ndarray) -> Dataset:
+    """Return the rows of some patients, who are given by their places in `patient_names`."""
+    rows = np.isin(dataset.patient_index, patients)
+    return replace(
+        dataset,
+        features=dataset.features[rows],
+        labels=dataset.labels[rows],
+        patient_index=dataset.patient_index[rows],
+        weights=dataset.weights[rows],
+        case_index=None if dataset.case_index is None else dataset.case_index[rows],
+        coordinates=None if dataset.coordinates is None else dataset.coordinates[rows],
     )
 
 

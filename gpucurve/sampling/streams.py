@@ -11,6 +11,7 @@ class Purpose(IntEnum):
     SUBSETS = 2
     LABELS = 3
     MODELS = 4
+    PILOTS = 5
 
 
 def stream(seed: int, purpose: Purpose, size: int = 0, repeat: int = 0) -> np.random.Generator:

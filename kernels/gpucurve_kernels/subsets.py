@@ -1,9 +1,11 @@
 """The steps on either side of a classifier: prepare subsets of a table, and count the mistakes."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from gpucurve_kernels.fits import Answers
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
@@ -18,6 +20,15 @@ from gpucurve_kernels.target import Target
 
 GRAIN = 2.0**-36
 FARTHEST = 1e6  # standard deviations: a wilder test value would overflow a float32 when squared
+
+
+class Rows(NamedTuple):
+    """The true class, the patient and the sampling weight of each row of a table."""
+
+    labels: Array
+    patients: Array
+    weights: Array
+    n_patients: int
 
 
 def standardised(
@@ -167,3 +178,69 @@ def tally(
             add_to(own_missed, label, int32(answer[place] != label))
             if labelling == 0:
                 add_to(called, int64(rows[place]) * n_classes + int64(answer[place]), 1)
+
+
+def examined(
+    target: Target, answers: Answers, rows: Rows, test_rows: Array, n_test: Array
+) -> tuple[Array, Array]:
+    """Look more closely at the first labelling's answers.
+
+    Returns
+    -------
+    ranked : float64, (n_subsets, n_classes, 2)
+        Of the pairs of a test row in the class and one outside it, the weight of those that the
+        class's score puts in the right order, ties counting half, and the weight of all.
+    miss_products : int64, (n_patients, n_classes, n_classes)
+        A patient's missed rows of one class times those of another, summed over the subsets.
+    """
+    xp = target.xp
+    n_subsets, _, n_classes = answers.scores.shape
+    scores = xp.ascontiguousarray(answers.scores.swapaxes(1, 2))
+    ranked = xp.zeros((n_subsets, n_classes, 2))
+    misses = xp.zeros((n_subsets, rows.n_patients, n_classes), np.int64)
+    n_teams = target.n_teams(-(-n_subsets * n_classes // target.lanes))
+    target.launch(
+        examine, n_teams,
+        answers.classes, scores, scores.argsort(axis=2), rows.labels, rows.patients, rows.weights,
+        test_rows, n_test, ranked, misses,
+    )  # fmt: skip
+    return ranked, xp.einsum("spk,spl->pkl", misses, misses)
+
+
+def examine(
+    classes: Array,
+    scores: Array,
+    order: Array,
+    labels: Array,
+    patients: Array,
+    weights: Array,
+    test_rows: Array,
+    n_test: Array,
+    ranked: Array,
+    misses: Array,
+) -> None:
+    """Each lane takes one class of one subset, and walks up its scores."""
+    n_subsets, n_classes, _ = scores.shape
+    for task in range(team() * LANES + lane(), n_subsets * n_classes, teams() * LANES):
+        subset, label = task // n_classes, task % n_classes
+        in_order = inside = outside = tied_inside = tied_outside = 0.0
+        last = -math.inf
+        for place in order[subset, label]:
+            if place >= n_test[subset]:
+                continue
+            if scores[subset, label, place] != last:
+                last = scores[subset, label, place]
+                tied_inside = tied_outside = 0.0
+            row = test_rows[subset, place]
+            weight = weights[row]
+            if labels[row] == label:
+                in_order += weight * (outside - tied_outside / 2)
+                inside += weight
+                tied_inside += weight
+                misses[subset, patients[row], label] += classes[subset, 0, place] != label
+            else:
+                in_order += weight * tied_inside / 2
+                outside += weight
+                tied_outside += weight
+        ranked[subset, label, 0] = in_order
+        ranked[subset, label, 1] = inside * outside
