@@ -138,14 +138,16 @@ def _overview(image: Raster, shape: tuple[int, ...], each: Map) -> np.ndarray:
 def _probe(seen: Appearance, places: np.ndarray, each: Map) -> dict[str, np.ndarray]:
     """Sample a slide's tissue at the working resolution: its coarser levels have less contrast."""
     shape = np.array(seen.scan.shape)
-    chosen = places[np.linspace(0, len(places) - 1, N_PROBES).astype(int)]
+    chosen = np.sort(np.random.default_rng(0).choice(places, N_PROBES))
     corners = np.transpose(np.unravel_index(chosen, seen.tissue.shape)) * shape // seen.tissue.shape
     stops = np.minimum(corners + np.array([1, PROBE_SIDE, PROBE_SIDE]), shape)
     windows = [
         tuple(map(slice, *ends)) for ends in zip(corners.tolist(), stops.tolist(), strict=True)
     ]
     probes = list(each(seen.channels, windows))
-    return {name: np.concatenate([probe[name].ravel() for probe in probes]) for name in probes[0]}
+    is_tissue = np.concatenate([seen.foreground(window).ravel() for window in windows])
+    sample = {name: np.concatenate([probe[name].ravel() for probe in probes]) for name in probes[0]}
+    return {name: values[is_tissue] for name, values in sample.items()}
 
 
 def _scale(values: np.ndarray) -> tuple[float, float]:

@@ -11,8 +11,9 @@ IN_PLANE = np.pad(ndimage.generate_binary_structure(2, 1)[np.newaxis], ((1, 1), 
 SPECK = 0.002  # The share of a slice below which an island in the air is noise.
 
 AIR_BELOW, AIR_USUALLY_BELOW = 0.1, 0.05  # Shares of the signal of bright tissue.
+HIGHEST_FLOOR, FLOOR_SLOPE = 0.3, 0.02  # Likewise.
 AIR_IN_HOUNSFIELD = -500
-LEAST_AIRY_EDGE = 0.25
+LEAST_AIRY_EDGE, LEAST_BODY = 0.25, 0.2
 
 GLASS_ABOVE, SURE_GLASS_ABOVE = 0.75, 0.86  # Shares of white.
 GLASS_ROUGHNESS, GLASS_PINKNESS = 0.025, 0.04
@@ -30,9 +31,7 @@ def air(channels: np.ndarray) -> np.ndarray:
         # Standardised values have no natural zero, so only exact padding is known to be empty.
         dark = (signal == 0) | (signal == signal.min())
     else:
-        dark = smooth < AIR_BELOW * high
-        if not dark.any() or np.median(smooth[dark]) > AIR_USUALLY_BELOW * high:
-            return np.zeros(signal.shape, bool)
+        dark = _at_noise_floor(smooth, high)
     if _edges(dark).mean() < LEAST_AIRY_EDGE:
         return np.zeros(signal.shape, bool)
 
@@ -41,6 +40,21 @@ def air(channels: np.ndarray) -> np.ndarray:
     body = shares >= min(SPECK, shares.max())
     body[0] = False
     return ~body[islands]
+
+
+def _at_noise_floor(signal: np.ndarray, high: float) -> np.ndarray:
+    """Return the pixels with no signal, or none at all if the darkest ones look like tissue."""
+    dark = signal < AIR_BELOW * high
+    if dark.any() and np.median(signal[dark]) <= AIR_USUALLY_BELOW * high:
+        return dark
+    # Noise or an offset can lift the floor. Dark tissue looks alike, so this takes more evidence:
+    # the floor must be level, and go most of the way round a body of some size.
+    below, floor, above = np.quantile(signal[:, ::2, ::2], [0.2, 0.25, 0.3])
+    dark = signal < floor + AIR_BELOW * (high - floor)
+    is_level = floor < HIGHEST_FLOOR * high and above - below < FLOOR_SLOPE * high
+    return dark & (
+        is_level and _edges(dark).mean() > 1 - LEAST_AIRY_EDGE and dark.mean() < 1 - LEAST_BODY
+    )
 
 
 def glass(channels: np.ndarray) -> np.ndarray:

@@ -91,7 +91,8 @@ def classes_of_masks(
         return Classes(names=TWO_CLASSES, codes=everything.codes, is_soft=True)
     if positive is not None and list(positive) == [EVERY_MARK]:
         return everything
-    if len(marks + named) <= 1 or (len(named) <= 1 and _are_binary(numbered)):
+    is_binary = len(marks + named) <= 1 or (len(named) <= 1 and _are_binary(numbered))
+    if is_binary and "0" not in (positive or ()):
         _two_classes([*marks, *named, "1"], positive or [])  # Refuses a name that is not there.
         return everything
     if positive is not None:

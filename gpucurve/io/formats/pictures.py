@@ -17,9 +17,9 @@ def open_picture(path: Path, *, is_mask: bool) -> Raster:
     with decoding(path, [TOO_LARGE]), Image.open(path) as picture:
         if getattr(picture, "is_animated", False) and picture.format != "MPO":
             raise InputError(f"{path} is an animation. Save its frames as a TIFF stack.")
-        mode, (width, height) = _mode(picture, is_mask), picture.size
         # Pillow keeps only the upper 8 bits of a 16-bit colour PNG.
-        is_deep = picture.format == "PNG" and mode != "P" and ";16" in str(picture.tile[0][3])
+        is_deep = picture.format == "PNG" and ";16" in str(picture.tile[0][3])
+        mode, (width, height) = _mode(picture, is_mask), picture.size
     is_colour = mode.startswith("RGB")
 
     def load() -> np.ndarray:
