@@ -52,6 +52,15 @@ class Counts:
         )
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FewerRows:
+    """The study at one size, under the true labels, with about half the rows from each patient."""
+
+    size: int
+    rows_per_patient: float
+    counts: Counts
+
+
 class EngineUse(TypedDict):
     """The sizes at which one engine ran a classifier, and why it was that engine."""
 
@@ -66,6 +75,12 @@ class Record:
 
     Attributes
     ----------
+    probes : Counts or None
+        The four default classifiers on the same subsets, where the forecast uses them.
+    fewer_rows : FewerRows or None
+        None if patients have one row each.
+    kinds : list of str
+        What each classifier is to the forecast's prior.
     engine : str
         The engine that was named or, for ``auto``, that did the most fits.
     engines : dict
@@ -78,6 +93,9 @@ class Record:
 
     settings: Settings
     counts: Counts
+    probes: Counts | None
+    fewer_rows: FewerRows | None
+    kinds: list[str]
     engine: str
     engines: dict[str, list[EngineUse]]
     class_names: list[str]

@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from gpucurve.classifiers import DEFAULT_CLASSIFIERS, Classifier, parse_classifiers
+from gpucurve.curves.prior import kind_of
+from gpucurve.dataset import Dataset
 from gpucurve.engines.choice import Choice
 from gpucurve.engines.executors import count_workers
-from gpucurve.engines.measuring import measure
 from gpucurve.errors import one_of
 from gpucurve.loading import as_dataset
 from gpucurve.record import EngineUse, Record
 from gpucurve.sampling.pilot import Pilot, draw_pilot
 from gpucurve.sampling.protocols import protocol_for
 from gpucurve.settings import ENGINES, Settings
+from gpucurve.stages import Report, Stages
 from gpucurve.study import Study
 
 
@@ -102,13 +104,9 @@ def run(
         protocol=protocol, metric=metric, sizes=sizes, repeats=repeats, permutations=permutations,
         rows_per_patient=rows_per_patient, at=at, target_error=target_error, seed=seed,
     )  # fmt: skip
-    for_images = {
-        "engine": {"sklearn": "cpu", "cuml": "cuda"}.get(engine, engine),
-        "workers": workers,
-        "seed": seed,
-        "progress": lambda done, total: report("Measuring images", done, total),
-    }
-    dataset, from_images = as_dataset(X, y, patients, input_options, for_images)
+    dataset, from_images = read_input(
+        X, y, patients, input_options, engine, workers, settings.seed, report
+    )
     pilot = draw_pilot(dataset, settings.rows_per_patient, settings.seed)
     design = protocol_for(pilot, settings)
     settings = replace(settings, sizes=design.sizes)
@@ -118,18 +116,16 @@ def run(
 
         claim_folder(Path(output), fingerprint, overwrite, (COHORT_FILE,) if from_images else ())
 
-    counts, choices = measure(
-        design,
-        chosen,
-        engine=engine,
-        workers=workers,
-        progress=lambda done, total: report("Training", done, total),
-    )
+    stages = Stages(engine, workers, report)
+    counts, choices = stages.measure("Training", design, chosen)
     ran = Counter(choice.engine.name for row in choices for choice in row)
     study = Study(
         Record(
             settings=settings,
             counts=counts,
+            probes=stages.probes(design, chosen, counts),
+            fewer_rows=stages.fewer_rows(dataset, design, chosen),
+            kinds=[*map(kind_of, chosen)],
             engine=engine if engine in ran else ran.most_common(1)[0][0],
             engines={
                 one.name: _uses(row, design.sizes) for one, row in zip(chosen, choices, strict=True)
@@ -150,6 +146,26 @@ def run(
 
             write_cohort(dataset, Path(output) / COHORT_FILE)
     return study
+
+
+def read_input(
+    X: Any,
+    y: Any,
+    patients: Any,
+    options: dict[str, Any],
+    engine: str,
+    workers: int | None,
+    seed: int,
+    report: Report,
+) -> tuple[Dataset, bool]:
+    """Return the dataset, and whether it was made from images with the study's engine and seed."""
+    for_images = {
+        "engine": {"sklearn": "cpu", "cuml": "cuda"}.get(engine, engine),
+        "workers": workers,
+        "seed": seed,
+        "progress": lambda done, total: report("Measuring images", done, total),
+    }
+    return as_dataset(X, y, patients, options, for_images)
 
 
 def _uses(choices: Sequence[Choice], sizes: Sequence[int]) -> list[EngineUse]:

@@ -66,11 +66,15 @@ def patient_count(name: str, value: object) -> int:
     return whole_number(name, value, least=1, most=MAX_PATIENTS)
 
 
-def error_rate(value: object) -> float:
+def error_rate(value: object, name: str = "target error") -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(
-            f"The target error must be between 0 and 1, such as 0.1 for 10%, not {value!r}."
-        )
+        raise InputError(f"The {name} must be between 0 and 1, such as 0.1 for 10%, not {value!r}.")
+    return float(value)
+
+
+def statistical_power(value: object) -> float:
+    if not isinstance(value, Real) or not 0.5 <= float(value) < 1:
+        raise InputError(f"The power must be from 0.5 to under 1, such as 0.8, not {value!r}.")
     return float(value)
 
 

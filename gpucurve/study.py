@@ -1,23 +1,23 @@
 """A finished study, and the questions that it answers."""
 
 import contextlib
-import json
-import math
+import functools
 import os
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import gpucurve
 from gpucurve.classifiers import parse_classifier
+from gpucurve.curves import planning
 from gpucurve.curves.forecast import Curve, Forecast, fit_curves
-from gpucurve.curves.metrics import chance_level
-from gpucurve.curves.planning import Crossover, crossovers, patients_for
-from gpucurve.curves.significance import significance
+from gpucurve.curves.limits import HORIZON, PILOTS_AHEAD, cautions
+from gpucurve.curves.planning import Crossover, Recruitment
+from gpucurve.curves.power import RowGain, Validation, row_gain, rows_worth, validation
+from gpucurve.curves.significance import Significance, significance
 from gpucurve.errors import InputError, suggest
 from gpucurve.record import Record
-from gpucurve.report.headline import headline
-from gpucurve.settings import error_rate, patient_count
+from gpucurve.settings import error_rate, patient_count, statistical_power
+from gpucurve.summary import points, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 class Study:
     """The result of `gpucurve.run` or `gpucurve.load`. No method here trains anything.
+
+    Where a method takes a `classifier` and a size `at`, they default to the best classifier and the
+    study's own `at`.
 
     Attributes
     ----------
@@ -36,73 +39,128 @@ class Study:
     settings : Settings
     record : Record
         The counts that all else is worked out from.
+
+    Examples
+    --------
+    >>> import gpucurve
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> study = gpucurve.run(X[::14], y[::14])
+    >>> forecast = study.forecast("svm-rbf", 200)
+    >>> forecast.low < forecast.error < forecast.high < 0.2
+    True
+    >>> study.patients_for(0.2).verdict
+    'reachable'
     """
 
     def __init__(self, record: Record) -> None:
         self.record, self.settings = record, record.settings
-        self._test = significance(record.counts, self.settings.protocol, self.settings.metric)
-        self.signal = self._test.signal
-        fitted = fit_curves(record.counts, self._test, self.settings)
-        self.curves = dict(zip(record.engines, fitted, strict=True))
+
+    @functools.cached_property
+    def significance(self) -> Significance:
+        return significance(self.record.counts, self.settings.protocol, self.settings.metric)
+
+    @property
+    def signal(self) -> bool | None:
+        return self.significance.signal
+
+    @functools.cached_property
+    def curves(self) -> dict[str, Curve]:
+        fitted = fit_curves(self.record, self.significance)
+        return dict(zip(self.record.engines, fitted, strict=True))
 
     def forecast(self, classifier: str | None = None, at: int | None = None) -> Forecast | None:
         """Return the error expected after training on `at` patients, with a 90% interval.
 
-        By default, that of the best classifier at the study's own `at`. It is None where the paper
-        protocol found fewer than three significant sizes.
+        It is None where the paper protocol found fewer than three significant sizes.
         """
-        name = classifier or self.best(at)
-        return None if name is None else self._curve(name).forecast(self._size(at))
+        name = self._name(classifier, at)
+        forecast = self.curves[name].forecast(self._size(at)) if name else None
+        return forecast and replace(forecast, backtested=not self.cautions(at))
+
+    def cautions(self, at: int | None = None) -> list[str]:
+        """Return a sentence for each way in which a forecast is outside the backtested range."""
+        return cautions(self.record, self._size(at))
 
     def best(self, at: int | None = None) -> str | None:
         """Return the classifier with the lowest forecast, or None if none has a forecast."""
-        forecasts = {name: curve.forecast(self._size(at)) for name, curve in self.curves.items()}
-        errors = {name: forecast.error for name, forecast in forecasts.items() if forecast}
+        size = self._size(at)
+        errors = {n: c.power_law.error_at(size) for n, c in self.curves.items() if c.power_law}
         return min(errors, key=errors.__getitem__, default=None)
 
-    def patients_for(self, target_error: float, classifier: str | None = None) -> int | None:
+    def probability_best(self, at: int | None = None) -> dict[str, float]:
+        """Return each classifier's probability of having the lowest true error."""
+        size, curves = self._size(at), self._with_forecasts()
+        return planning.probability_best(curves, size) if curves else {}
+
+    def crossovers(self, at: int | None = None) -> list[Crossover]:
+        """Return where one curve drops below another, up to ten pilots or `at` if that is more."""
+        horizon = max(PILOTS_AHEAD[1] * self.record.n_patients, self._size(at))
+        return planning.crossovers(curves, horizon) if (curves := self._with_forecasts()) else []
+
+    def patients_for(
+        self, target_error: float, classifier: str | None = None
+    ) -> Recruitment | None:
         """Return the training patients with which a classifier, by default any, reaches an error.
 
-        It is None if no curve comes down so far, or if the pilot shows no evidence of signal.
+        It is None if there is no forecast, or if the pilot shows no evidence of signal.
         """
-        target = error_rate(target_error)
-        curves = [self._curve(classifier)] if classifier else self.curves.values()
-        return None if self.signal is False else patients_for(curves, target)
+        target, curves = error_rate(target_error), self._with_forecasts(classifier)
+        if not curves or self.signal is False:
+            return None
+        return planning.recruitment(curves, target, HORIZON * self.record.n_patients)
 
-    def crossovers(self) -> list[Crossover]:
-        """Return the sizes at which one classifier's curve drops below another's."""
-        return crossovers(self.curves)
+    def chance_of_reaching(
+        self, target_error: float, at: int | None = None, classifier: str | None = None
+    ) -> float | None:
+        """Return the probability that the error after training on `at` patients is that low."""
+        target, name = error_rate(target_error), self._name(classifier, at)
+        curve = self._with_forecasts().get(name or "")
+        return curve.chance_of(target, self._size(at)) if curve else None
 
-    def summary(self) -> dict[str, Any]:
-        """Return the study as JSON values: the content of summary.json."""
-        record, settings, target = self.record, self.settings, self.settings.target_error
-        summary = {
-            "gpucurve_version": gpucurve.__version__,
-            **asdict(settings),
-            "sizes": list(settings.sizes or ()),
-            "engine": record.engine,
-            "n_patients": record.n_patients,
-            "n_rows": record.n_rows,
-            "n_features": record.n_features,
-            "n_fits": math.prod(record.counts.missed.shape[:-1]),
-            "classes": record.class_names,
-            "mean_rows_per_patient": record.rows_per_patient,
-            "chance": chance_level(record.counts.confusion[0].sum(axis=(0, 1)), settings.metric),
-            "signal": self.signal,
-            "p_value": self._test.p_value,
-            "best": self.best(),
-            "patients_for_target": None if target is None else self.patients_for(target),
-            "crossovers": [asdict(crossover) for crossover in self.crossovers()],
-            "classifiers": {name: self._describe(name) for name in self.curves},
-            "notes": record.notes,
-        }
-        return {"headline": headline(summary)} | summary
+    def patients_to_show(
+        self,
+        bound: float,
+        power: float = 0.8,
+        at: int | None = None,
+        classifier: str | None = None,
+    ) -> Validation | None:
+        """Return the test patients who show that a model trained on `at` errs less than `bound`.
+
+        It is None if there is no forecast, or if the pilot shows no evidence of signal.
+        """
+        bound, power = error_rate(bound, "bound"), statistical_power(power)
+        name, forecast = self._name(classifier, at), self.forecast(classifier, at)
+        if name is None or forecast is None or self.signal is False:
+            return None
+        worth = rows_worth(self.record.counts, [*self.curves].index(name), self.settings.metric)
+        return validation(name, forecast, worth, bound, power)
+
+    def more_rows(self, classifier: str | None = None) -> RowGain | None:
+        """Return whether more rows from each patient would help; None if each has just one."""
+        name = self._name(classifier, None)
+        return row_gain(self.record, name) if name else None
+
+    def summary(
+        self,
+        at: int | None = None,
+        target_error: float | None = None,
+        bound: float | None = None,
+        power: float = 0.8,
+    ) -> dict[str, Any]:
+        """Return the study as JSON values: with no arguments, the content of summary.json.
+
+        `bound` and `power` are those of `patients_to_show`. The bound is by default the target.
+        """
+        target = self.settings.target_error if target_error is None else error_rate(target_error)
+        bound = target if bound is None else bound
+        return summarise(self, self._size(at), target, bound, statistical_power(power))
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each classifier and measured size: the content of curves.csv."""
         import pandas as pd
 
-        return pd.DataFrame(self._points())
+        return pd.DataFrame(points(self))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the measured points and extrapolated curves, on new axes unless some are given."""
@@ -116,22 +174,22 @@ class Study:
         return ax
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write study.h5, summary.json, curves.csv and the figure, as curves.png and curves.svg.
+        """Write study.h5, summary.json, curves.csv, curves.png, curves.svg and measures.png.
 
         A folder where these would replace another study's files is refused, unless `overwrite`.
         """
         from gpucurve.io import study_file
-        from gpucurve.io.atomic import replacing
         from gpucurve.io.csv_writer import write_csv
         from gpucurve.report.figure import save_curves
+        from gpucurve.report.measures import save_measures
 
-        folder, summary, points = Path(folder), self.summary(), self._points()
+        folder, summary, rows = Path(folder), self.summary(), points(self)
         study_file.claim_folder(folder, self.record.fingerprint, overwrite)
         study_file.write_study(self.record, folder / study_file.STUDY_FILE)
-        with replacing(folder / study_file.SUMMARY_FILE) as draft:
-            draft.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
-        write_csv(folder / study_file.CURVES_FILE, points[0], (row.values() for row in points))
+        study_file.write_json(summary, folder / study_file.SUMMARY_FILE)
+        write_csv(folder / study_file.CURVES_FILE, rows[0], (row.values() for row in rows))
         save_curves([folder / name for name in study_file.FIGURE_FILES], self.curves, summary)
+        save_measures(folder / study_file.MEASURES_FILE, summary)
 
     def __repr__(self) -> str:
         return f"<Study: {self.summary()['headline']}>"
@@ -139,37 +197,18 @@ class Study:
     def _size(self, at: int | None) -> int:
         return self.settings.at if at is None else patient_count("at", at)
 
-    def _curve(self, name: str) -> Curve:
-        if name not in self.curves:
-            with contextlib.suppress(InputError):
-                name = parse_classifier(name).name
-        if name not in self.curves:
-            raise InputError(f"This study has no classifier {name!r}. {suggest(name, self.curves)}")
-        return self.curves[name]
+    def _name(self, given: str | None, at: int | None) -> str | None:
+        if given is None:
+            return self.best(at)
+        if given in self.curves:
+            return given
+        with contextlib.suppress(InputError):
+            if (name := parse_classifier(given).name) in self.curves:
+                return name
+        raise InputError(
+            f"This study has no classifier {given!r}. {suggest(str(given), self.curves)}"
+        )
 
-    def _describe(self, name: str) -> dict[str, Any]:
-        curve, forecast = self.curves[name], self.forecast(name)
-        return {
-            "sizes": curve.sizes.tolist(),
-            "mean_error": curve.mean_error.tolist(),
-            "p_value": [None if math.isnan(p) else p for p in curve.p_value.tolist()],
-            "fitted": curve.fitted.tolist(),
-            "power_law": curve.power_law and asdict(curve.power_law),
-            "forecast": forecast and asdict(forecast),
-            "engines": self.record.engines[name],
-        }
-
-    def _points(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "classifier": name,
-                "size": int(size),
-                "mean_error": float(error),
-                "p_value": float(p_value),
-                "curve_error": curve.power_law.error_at(size) if curve.power_law else math.nan,
-            }
-            for name, curve in self.curves.items()
-            for size, error, p_value in zip(
-                curve.sizes, curve.mean_error, curve.p_value, strict=True
-            )
-        ]
+    def _with_forecasts(self, only: str | None = None) -> dict[str, Curve]:
+        names = self.curves if only is None else [self._name(only, None)]
+        return {n: curve for n, curve in self.curves.items() if n in names and curve.power_law}

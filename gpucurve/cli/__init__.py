@@ -15,7 +15,7 @@ import gpucurve
 
 from ..errors import InputError
 
-COMMANDS: tuple[str, ...] = ("demo", "run", "extract", "info")
+COMMANDS: tuple[str, ...] = ("demo", "run", "forecast", "verify", "extract", "info")
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from gpucurve.classifiers import DEFAULT_CLASSIFIERS
 from gpucurve.cli.extract import IMAGE_OPTIONS, add_image_options
@@ -42,6 +43,10 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         description="Measure learning curves on a pilot, and forecast the error on more patients.",
         epilog="Example: gpucurve run pilot.csv --label grade --at 300 -o study",
     )
+    add_study_arguments(parser)
+
+
+def add_study_arguments(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()) -> None:
     parser.add_argument("input", type=Path, help="a feature table, a manifest or a cohort .h5")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where to save the study")
     parser.add_argument("--overwrite", action="store_true", help="replace another study in DIR")
@@ -49,8 +54,16 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     for title, options in (("study", STUDY_OPTIONS), ("columns", COLUMN_OPTIONS)):
         group = parser.add_argument_group(title)
         for name, (kind, metavar, text) in options.items():
-            group.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+            if name not in without:
+                flag = f"--{name.replace('_', '-')}"
+                group.add_argument(flag, type=kind, metavar=metavar, help=text)
     add_image_options(parser)
+
+
+def study_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the options that were given, as keywords of `gpucurve.run`."""
+    names = ["output", "overwrite", *STUDY_OPTIONS, *COLUMN_OPTIONS, *IMAGE_OPTIONS]
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -58,17 +71,8 @@ def main(arguments: argparse.Namespace) -> None:
     from gpucurve.report.terminal import plain_console, print_study
     from gpucurve.running import run
 
-    given = {
-        name: getattr(arguments, name) for name in STUDY_OPTIONS | COLUMN_OPTIONS | IMAGE_OPTIONS
-    }
     with staged_progress_bar() as progress:
-        study = run(
-            arguments.input,
-            output=arguments.output,
-            overwrite=arguments.overwrite,
-            progress=progress,
-            **{name: value for name, value in given.items() if value is not None},
-        )
+        study = run(arguments.input, progress=progress, **study_keywords(arguments))
     if arguments.json:
         print(json.dumps(study.summary(), indent=2))
         return

@@ -1,97 +1,161 @@
-"""One classifier's measured errors, its fitted curve, and a forecast with an interval."""
+"""Each classifier's measured errors, its curve, and the uncertainty around that curve."""
 
+import functools
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from gpucurve.curves.metrics import error_of
+from gpucurve.curves.evidence import Evidence, to_arcsine, to_error, weigh
 from gpucurve.curves.power_law import PowerLaw, fit_power_law
+from gpucurve.curves.prior import Prior, shipped_priors, variance_terms
 from gpucurve.curves.significance import MIN_SIZES, Significance
-from gpucurve.record import Counts
-from gpucurve.settings import Settings
+from gpucurve.record import Record
+from gpucurve.settings import MAX_PATIENTS
 
 COVERAGE = 0.9
-RESAMPLED_ALPHA = 0.5  # six noisy points cannot settle the exponent, and this is the usual one
+REACH = math.log((1 + COVERAGE) / (1 - COVERAGE))  # of that interval, in logistic scales
+
+# A curve is fitted to the prior's errors at these multiples of the largest measured size, and to
+# the measured errors, which together count for this much of one of those.
+ANCHORS = np.array([2.0, 3.5, 6.0, 11.0, 20.0])
+MEASURED_WEIGHT = 0.5
+
+GRID = np.geomspace(1, MAX_PATIENTS, 400)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """The error expected after training on some number of patients, with a 90% interval."""
+    """The error expected after training on some number of patients, with a 90% interval.
+
+    `backtested` is false if the pilot or the target lies outside the range in which such intervals
+    were checked.
+    """
 
     error: float
     low: float
     high: float
+    backtested: bool = True
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curve:
     """What a study found for one classifier.
 
+    On the arcsine scale, the true error at a size has a logistic distribution about the power law.
+
     Attributes
     ----------
-    sizes, mean_error, p_value, fitted : (n_sizes,)
+    sizes, mean_error, training_error, p_value, fitted : (n_sizes,)
         The measured points, and which of them the power law was fitted to.
     power_law : PowerLaw or None
         None when the paper protocol found fewer than three significant sizes.
-    n_effective : float
-        The number of independent test rows that would measure the error as well as the pilot does.
+    spread, contrast : ndarray
+        At each size of `GRID`, the scale of that distribution, and of the part of it that the other
+        classifiers do not share.
     """
 
     sizes: np.ndarray
     mean_error: np.ndarray
+    training_error: np.ndarray
     p_value: np.ndarray
     fitted: np.ndarray
     power_law: PowerLaw | None
-    n_effective: float
+    spread: np.ndarray
+    contrast: np.ndarray
 
     def forecast(self, size: float) -> Forecast | None:
-        """Return the forecast, or None if there is no curve.
-
-        On the arcsine scale, the interval adds two variances: that of the pilot's level, and that
-        of the extrapolation, whose deviation is taken to be as large as the fall that it predicts.
-        """
+        """Return the forecast, or None if there is no curve. No part of it rises with the size."""
         if self.power_law is None:
             return None
-        error, last = self.power_law.error_at([size, min(size, self.sizes[-1])]).tolist()
-        centre = math.asin(math.sqrt(error))
-        spread = math.hypot(0.5 / math.sqrt(self.n_effective), math.asin(math.sqrt(last)) - centre)
-        reach = NormalDist().inv_cdf(0.5 + COVERAGE / 2) * spread
-        return Forecast(
-            error=error,
-            low=math.sin(max(centre - reach, 0)) ** 2,
-            high=math.sin(min(centre + reach, math.pi / 2)) ** 2,
-        )
+        error = self.power_law.error_at(size)
+        low, high = (float(to_error(on_grid(size, bound))) for bound in self._bounds)
+        return Forecast(error=error, low=min(low, error), high=max(high, error))
+
+    def chance_of(self, target_error: float, size: float) -> float:
+        """Return the probability that the error at a size is at most the target."""
+        # What is reached with fewer patients is not lost with more.
+        margins = np.maximum.accumulate((to_arcsine(target_error) - self.centre) / self.spread)
+        return float(logistic(on_grid(size, margins)))
+
+    @functools.cached_property
+    def centre(self) -> np.ndarray:
+        return _on_arcsine_grid(self.power_law)
+
+    @functools.cached_property
+    def _bounds(self) -> np.ndarray:
+        bounds = self.centre + np.outer([-REACH, REACH], self.spread)
+        return np.minimum.accumulate(bounds, axis=1)
 
 
-def fit_curves(counts: Counts, test: Significance, settings: Settings) -> list[Curve]:
-    sizes = np.array(settings.sizes)
-    alpha = None if settings.protocol == "paper" else RESAMPLED_ALPHA
-    errors = error_of(counts.confusion.sum(axis=2), settings.metric)
+def logistic(margin: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(margin / 2)) / 2
+
+
+def on_grid(size: np.ndarray | float, values: np.ndarray) -> np.ndarray:
+    """Interpolate values that are given at the sizes of `GRID`."""
+    return np.interp(np.log(size), np.log(GRID), values)
+
+
+def fit_curves(record: Record, test: Significance) -> list[Curve]:
+    settings, priors = record.settings, shipped_priors()
+    own = weigh(record.counts, settings, record.rows_per_patient)
+    if settings.protocol == "paper":
+        return with_uncertainty(paper_laws(own, test.fitted), own, test, priors["paper"])
+    probes = record.probes and weigh(record.probes, settings, record.rows_per_patient)
+    prior = priors["probed" if probes else "alone"]
+    return with_uncertainty(learned_laws(own, probes, record.kinds, prior), own, test, prior)
+
+
+def paper_laws(own: Evidence, fitted: np.ndarray) -> list[PowerLaw | None]:
+    """Fit each classifier's significant sizes, if there are three (Eq. 4)."""
     return [
-        Curve(
-            sizes=sizes,
-            mean_error=error,
-            p_value=p_value,
-            fitted=fitted,
-            power_law=(
-                fit_power_law(sizes[fitted], error[fitted], alpha=alpha)
-                if fitted.sum() >= MIN_SIZES
-                else None
-            ),
-            n_effective=_n_effective(confusion.sum(axis=0), settings.metric),
-        )
-        for error, p_value, fitted, confusion in zip(
-            errors, test.p_values, test.fitted, counts.confusion, strict=True
-        )
+        fit_power_law(own.sizes[use], errors[use]) if use.sum() >= MIN_SIZES else None
+        for errors, use in zip(own.errors, fitted, strict=True)
     ]
 
 
-def _n_effective(confusion: np.ndarray, metric: str) -> float:
-    """Count each test patient as one row, however many it has: its rows err together."""
-    tested = confusion.sum(axis=2)
-    if metric == "balanced_error":
-        tested = tested / np.maximum(tested.sum(axis=0), 1e-300)
-    shares = tested.sum(axis=1)
-    return float(shares.sum() ** 2 / (shares**2).sum())
+def learned_laws(
+    own: Evidence, probes: Evidence | None, kinds: Sequence[str], prior: Prior
+) -> list[PowerLaw | None]:
+    """Fit power laws that start from the measured errors and go on to those the prior expects."""
+    anchors = ANCHORS * own.sizes[-1]
+    expected = to_error(prior.expect(own, probes, kinds, anchors))
+    sizes = np.concatenate([own.sizes, anchors])
+    weights = np.concatenate([MEASURED_WEIGHT * own.sizes / own.sizes.sum(), np.ones(len(anchors))])
+    return [
+        # Dividing by the binomial variance makes this nearly a fit on the arcsine scale.
+        fit_power_law(sizes, errors, weights=weights / (errors * (1 - errors) + 0.01))
+        for errors in np.hstack([own.errors, expected])
+    ]
+
+
+def with_uncertainty(
+    laws: Sequence[PowerLaw | None], own: Evidence, test: Significance, prior: Prior
+) -> list[Curve]:
+    centres = np.array([_on_arcsine_grid(law) for law in laws])
+    falls = np.maximum(to_arcsine(own.errors[:, -1:]) - centres, 0)
+    terms = variance_terms(own, GRID, falls)
+
+    def scale(weights: Mapping[str, float]) -> np.ndarray:
+        return np.sqrt(sum(weights[name] * term for name, term in terms.items()))
+
+    spreads, contrasts = scale(prior.spread), scale(prior.contrast)
+    return [
+        Curve(
+            sizes=own.sizes,
+            mean_error=own.errors[place],
+            training_error=own.training_errors[place],
+            p_value=test.p_values[place],
+            fitted=test.fitted[place],
+            power_law=law,
+            spread=spreads[place],
+            contrast=contrasts[place],
+        )
+        for place, law in enumerate(laws)
+    ]
+
+
+def _on_arcsine_grid(law: PowerLaw | None) -> np.ndarray:
+    return np.full(len(GRID), np.nan) if law is None else to_arcsine(law.error_at(GRID))

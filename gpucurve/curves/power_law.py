@@ -48,7 +48,9 @@ class PowerLaw:
         return math.exp(min(math.log(self.a / (error - self.b)) / self.alpha, 700))
 
 
-def fit_power_law(sizes: Any, errors: Any, *, alpha: float | None = None) -> PowerLaw:
+def fit_power_law(
+    sizes: Any, errors: Any, *, alpha: float | None = None, weights: Any = None
+) -> PowerLaw:
     """Fit a learning curve by least squares, with a, alpha and b not negative (Eq. 4).
 
     For each alpha the best a and b have a closed form, so a search over alpha alone reaches the
@@ -60,6 +62,8 @@ def fit_power_law(sizes: Any, errors: Any, *, alpha: float | None = None) -> Pow
         At least three different training sizes, and the mean error at each.
     alpha : float, optional
         Hold the exponent at this value.
+    weights : array-like, optional
+        What each squared residual counts for. The paper's are equal.
 
     Examples
     --------
@@ -68,9 +72,10 @@ def fit_power_law(sizes: Any, errors: Any, *, alpha: float | None = None) -> Pow
     (0.5, 0.5, 0.1)
     """
     sizes, errors = _checked(sizes, errors)
+    weights = _shares(weights, len(sizes))
     alphas = np.geomspace(1e-4, MAX_ALPHA, 400) if alpha is None else np.array([float(alpha)])
     while True:
-        a, b, misfit = _best_for(alphas, sizes / sizes.min(), errors)
+        a, b, misfit = _best_for(alphas, sizes / sizes.min(), errors, weights)
         best = int(misfit.argmin())
         if alphas[-1] - alphas[0] < 1e-9:
             break
@@ -80,17 +85,24 @@ def fit_power_law(sizes: Any, errors: Any, *, alpha: float | None = None) -> Pow
 
 
 def _best_for(
-    alphas: np.ndarray, sizes: np.ndarray, errors: np.ndarray
+    alphas: np.ndarray, sizes: np.ndarray, errors: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a, b and the sum of squares at each alpha."""
     x = sizes ** -alphas[:, None]
-    mean_x, mean_error = x.mean(axis=1), errors.mean()
+    mean_x, mean_error = x @ weights, errors @ weights
     centred = x - mean_x[:, None]
-    a = centred @ (errors - mean_error) / np.maximum((centred**2).sum(axis=1), 1e-300)
+    a = centred @ (weights * (errors - mean_error)) / np.maximum(centred**2 @ weights, 1e-300)
     a = np.where(a > 1e-12, a, 0.0)
     b = mean_error - a * mean_x
-    a, b = np.where(b < 0, x @ errors / (x**2).sum(axis=1), a), np.maximum(b, 0)
-    return a, b, ((a[:, None] * x + b[:, None] - errors) ** 2).sum(axis=1)
+    a, b = np.where(b < 0, x @ (weights * errors) / (x**2 @ weights), a), np.maximum(b, 0)
+    return a, b, (a[:, None] * x + b[:, None] - errors) ** 2 @ weights
+
+
+def _shares(given: Any, n_sizes: int) -> np.ndarray:
+    weights = np.ones(n_sizes) if given is None else np.asarray(given, float)
+    if weights.shape != (n_sizes,) or not ((weights > 0) & (weights < np.inf)).all():
+        raise InputError(f"Give a positive weight for each of the {n_sizes} sizes, not {given!r}.")
+    return weights / weights.sum()
 
 
 def _checked(sizes: Any, errors: Any) -> tuple[np.ndarray, np.ndarray]:

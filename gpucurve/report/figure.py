@@ -1,9 +1,9 @@
 """The paper's Figure 3: measured errors, and the curves extrapolated from them."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +18,13 @@ from gpucurve.report.headline import metric_name
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv"
 
+Item = TypeVar("Item")
+
+
+def styled(classifiers: Iterable[Item]) -> Iterator[tuple[Item, str, str]]:
+    """Give each classifier its colour and its marker."""
+    return zip(classifiers, itertools.cycle(COLOURS), itertools.cycle(MARKERS))
+
 
 def save_curves(
     paths: Iterable[Path], curves: Mapping[str, Curve], summary: Mapping[str, Any]
@@ -25,6 +32,10 @@ def save_curves(
     figure = Figure(figsize=(7, 4.4))
     figure.subplots_adjust(left=0.1, right=0.97, bottom=0.12, top=0.92)
     draw_curves(figure.subplots(), curves, summary)
+    save_figure(figure, paths)
+
+
+def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
     for path in paths:
         with replacing(path) as draft:
             figure.savefig(draft, dpi=150)
@@ -36,8 +47,7 @@ def draw_curves(ax: Axes, curves: Mapping[str, Curve], summary: Mapping[str, Any
     measured = np.geomspace(min(first, at), last, 50)
     beyond = np.geomspace(last, max(at, last), 50)
     legend: dict[str, Any] = {}
-    styles = zip(curves.items(), itertools.cycle(COLOURS), itertools.cycle(MARKERS))
-    for (name, curve), colour, marker in styles:
+    for (name, curve), colour, marker in styled(curves.items()):
         faces = [colour if fitted else "white" for fitted in curve.fitted]
         points = ax.scatter(
             curve.sizes, curve.mean_error, 24, faces, marker=marker, edgecolors=colour, zorder=3
@@ -55,13 +65,18 @@ def draw_curves(ax: Axes, curves: Mapping[str, Curve], summary: Mapping[str, Any
         legend["chance"] = ax.axhline(summary["chance"], color="grey", linestyle=":")
 
     doubt = ": no evidence of signal" if summary["signal"] is False else ""
-    ax.set(xscale="log", xlabel="Training patients", ylabel=metric_name(summary).capitalize())
     ax.set_title(f"Learning curves from {summary['n_patients']:,} patients{doubt}", loc="left")
+    label_axes(ax, summary)
+    for text in ax.legend(legend.values(), legend.keys(), frameon=False).get_texts():
+        text.set_parse_math(False)
+
+
+def label_axes(ax: Axes, summary: Mapping[str, Any]) -> None:
+    ax.set(xscale="log", xlabel="Training patients", ylabel=metric_name(summary).capitalize())
     ax.set_ylim(bottom=0)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if at < 1000 * first else (1,)))
+    is_long = summary["at"] >= 1000 * summary["sizes"][0]
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if is_long else (1, 2, 5)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)
-    for text in ax.legend(legend.values(), legend.keys(), frameon=False).get_texts():
-        text.set_parse_math(False)

@@ -1,23 +1,72 @@
-"""A study's answer in plain sentences."""
+"""A study's answers in plain sentences."""
 
 from collections.abc import Mapping
 from typing import Any
+
+from gpucurve.curves.limits import PILOTS_AHEAD
+from gpucurve.curves.planning import CANNOT_TELL, CLEAR
+
+Summary = Mapping[str, Any]
 
 
 def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def metric_name(summary: Mapping[str, Any]) -> str:
+def probability(share: float) -> str:
+    """Write a probability without claiming certainty.
+
+    Examples
+    --------
+    >>> [probability(share) for share in (0.001, 0.5, 0.999)]
+    ['<1%', '50%', '>99%']
+    """
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
+
+
+def metric_name(summary: Summary) -> str:
     return str(summary["metric"]).replace("_", " ")
 
 
-def headline(summary: Mapping[str, Any]) -> str:
-    sentences = [_doubt(summary), _forecast(summary), _recruitment(summary)]
+def measure_name(measure: str) -> str:
+    return "AUC" if measure == "auc" else measure.capitalize()
+
+
+def headline(summary: Summary) -> str:
+    cautions = summary["cautions"] if summary["best"] else []
+    sentences = [_doubt(summary), _forecast(summary), *cautions, _recruitment(summary)]
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _doubt(summary: Mapping[str, Any]) -> str:
+def advice(summary: Summary) -> list[str]:
+    """Return the answers that are not in the headline. With no signal there is none to give."""
+    if summary["best"] is None or summary["signal"] is False:
+        return []
+    sentences = [_choice(summary), *_crossovers(summary), _validation(summary), _rows(summary)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def verification_headline(summary: Summary) -> str:
+    classifiers = summary["classifiers"].values()
+    misses = [
+        abs(forecast["error"] - own["measured"][-1])
+        for own in classifiers
+        for forecast in own["forecasts"]
+        if forecast
+    ]
+    if not misses:
+        return "No pilot beat random labels at three sizes, so there is no forecast to verify."
+    sentence = (
+        f"The forecasts missed by {100 * sum(misses) / len(misses):.1f} points on average, and "
+        f"{sum(own['n_covered'] for own in classifiers)} of {len(misses)} intervals held the "
+        f"measured {metric_name(summary)}. The best at {summary['at']:,} patients is "
+        f"{summary['best']}, and the pilots' choices were "
+        f"{100 * summary['mean_loss_from_choice']:.1f} points worse on average."
+    )
+    return " ".join([sentence, *summary["cautions"]])
+
+
+def _doubt(summary: Summary) -> str:
     if summary["signal"] is None:
         return "Signal was not tested, which takes at least 19 permutations."
     if summary["signal"]:
@@ -28,7 +77,7 @@ def _doubt(summary: Mapping[str, Any]) -> str:
     )
 
 
-def _forecast(summary: Mapping[str, Any]) -> str:
+def _forecast(summary: Summary) -> str:
     if (best := summary["best"]) is None:
         return "No classifier beat random labels at three sizes, so there is no forecast."
     forecast, rows = summary["classifiers"][best]["forecast"], summary["mean_rows_per_patient"]
@@ -40,10 +89,79 @@ def _forecast(summary: Mapping[str, Any]) -> str:
     )
 
 
-def _recruitment(summary: Mapping[str, Any]) -> str:
-    target, needed = summary["target_error"], summary["patients_for_target"]
-    if target is None or summary["signal"] is False or summary["best"] is None:
+def _recruitment(summary: Summary) -> str:
+    if (plan := summary["recruitment"]) is None:
         return ""
-    if needed is None:
-        return f"No curve comes down to {percent(target)} with these features."
-    return f"The first curve to reach {percent(target)} does so at {needed:,} patients."
+    target, horizon = percent(plan["target_error"]), f"{plan['horizon']:,}"
+    if plan["low"] is None:
+        return f"{target} is not reachable with these features, even with {horizon} patients."
+    best = summary["best"]
+    chance = probability(summary["classifiers"][best]["chance_of_target"])
+    odds = f"The chance that {best} is there with {summary['at']:,} is {chance}."
+    if plan["patients"] is None:
+        return (
+            f"Reaching {target} is unlikely with these features, even with {horizon} patients. "
+            f"{odds}"
+        )
+    high = f"{plan['high']:,}" if plan["high"] else f"over {horizon}, or never"
+    far = plan["patients"] > PILOTS_AHEAD[1] * summary["n_patients"]
+    return (
+        f"{plan['classifier']} reaches {target} at about {plan['patients']:,} patients (90% range "
+        f"{plan['low']:,} to {high}){', beyond the backtested range' * far}. {odds}"
+    )
+
+
+def _choice(summary: Summary) -> str:
+    chances = {name: own["probability_best"] for name, own in summary["classifiers"].items()}
+    ranked = sorted((name for name in chances if chances[name] is not None), key=chances.get)
+    if len(ranked) < 2:
+        return ""
+    best = summary["best"]
+    rival = next(name for name in reversed(ranked) if name != best)
+    odds = f"{best} is best at {summary['at']:,} with a probability of {probability(chances[best])}"
+    if chances[best] >= CLEAR:
+        return f"{odds}."
+    return f"{odds}, and {rival} with {probability(chances[rival])}: the pilot {CANNOT_TELL} yet."
+
+
+def _crossovers(summary: Summary) -> list[str]:
+    """Tell of the clear crossings, and of any others in which the best classifier has a part."""
+    return [
+        f"{cross['better']} overtakes {cross['worse']} at about {cross['size']:,} patients "
+        + (
+            f"(between {cross['low']:,} and {cross['high']:,})."
+            if cross["verdict"] == "clear"
+            else f"on the fitted curves, but the pilot {CANNOT_TELL} whether they really cross."
+        )
+        for cross in summary["crossovers"]
+        if cross["verdict"] == "clear" or summary["best"] in (cross["better"], cross["worse"])
+    ]
+
+
+def _validation(summary: Summary) -> str:
+    if (test := summary["validation"]) is None:
+        return ""
+    claim = f"the {metric_name(summary)} of {test['classifier']} is below {percent(test['bound'])}"
+    if test["patients"] is None:
+        return f"No test set is expected to show that {claim}: its forecast is not."
+    high = f"{test['high']:,}" if test["high"] else "no number at all"
+    return (
+        f"Showing that {claim}, with {test['power']:.0%} power, takes {test['patients']:,} new "
+        f"test patients ({test['low']:,} to {high}, across the forecast's interval)."
+    )
+
+
+def _rows(summary: Summary) -> str:
+    if (rows := summary["more_rows"]) is None:
+        return ""
+    verdict = rows["verdict"].replace(
+        CANNOT_TELL, f"the pilot {CANNOT_TELL} whether more rows help"
+    )
+    gain, low, high, other = (
+        f"{100 * rows[key]:z.1f}" for key in ("gain", "low", "high", "gain_from_patients")
+    )
+    return (
+        f"Going from {round(rows['fewer_rows'], 1):g} to {round(rows['rows'], 1):g} rows a patient "
+        f"gained {gain} points ({low} to {high}), and doubling the patients to {rows['size']:,} "
+        f"gained {other}: {verdict}."
+    )

@@ -11,6 +11,7 @@ from gpucurve.sampling.streams import Purpose, stream
 
 MIN_PATIENTS = 6
 MIN_PATIENTS_A_CLASS = 3
+PILOT_DRAWS = 30  # attempts at a random pilot that would not be refused
 TEST_ROWS = 200  # from each patient, unless more than this many train
 
 
@@ -51,9 +52,7 @@ class Pilot:
 
 def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
     """Sample each patient's rows without replacement, as evenly between classes as they allow."""
-    all_counts = _table(
-        dataset.patient_index, dataset.labels, len(dataset.patient_names), len(dataset.class_names)
-    )
+    all_counts = _class_counts(dataset)
     has_rows, is_present = all_counts.any(axis=1), all_counts.any(axis=0)
     class_names = tuple(np.array(dataset.class_names, dtype=object)[is_present])
     _check(all_counts[has_rows][:, is_present], class_names)
@@ -91,8 +90,19 @@ def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
     )
 
 
-def of_patients(dataset: Dataset, patients: np.ndarray) -> Dataset:
-    """Return the rows of some patients, who are given by their places in `patient_names`."""
+def draw_patients(dataset: Dataset, n_patients: int, rng: np.random.Generator) -> Dataset:
+    """Return the rows of some random patients, among whom each class is found often enough."""
+    has = _class_counts(dataset) > 0
+    pool, has = np.flatnonzero(has.any(axis=1)), has[:, has.any(axis=0)]
+    for _ in range(PILOT_DRAWS):
+        patients = rng.choice(pool, n_patients, replace=False)
+        if has[patients].sum(axis=0).min() >= MIN_PATIENTS_A_CLASS:
+            break
+    else:
+        raise InputError(
+            f"Random pilots of {n_patients} patients hardly ever have each of the {has.shape[1]} "
+            f"classes in {MIN_PATIENTS_A_CLASS} patients. Use larger pilots, or merge rare classes."
+        )
     rows = np.isin(dataset.patient_index, patients)
     return replace(
         dataset,
@@ -103,6 +113,11 @@ def of_patients(dataset: Dataset, patients: np.ndarray) -> Dataset:
         case_index=None if dataset.case_index is None else dataset.case_index[rows],
         coordinates=None if dataset.coordinates is None else dataset.coordinates[rows],
     )
+
+
+def _class_counts(dataset: Dataset) -> np.ndarray:
+    shape = len(dataset.patient_names), len(dataset.class_names)
+    return _table(dataset.patient_index, dataset.labels, *shape)
 
 
 def _table(patients: np.ndarray, labels: np.ndarray, n_patients: int, n_classes: int) -> np.ndarray:

@@ -1,0 +1,106 @@
+"""Measure each task's pilots and its true learning curve, and keep them in a cache."""
+
+import pickle
+import sys
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmarks.forecast.tasks import generator
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS, parse_classifiers
+from gpucurve.curves.metrics import error_of
+from gpucurve.engines.measuring import measure
+from gpucurve.errors import InputError
+from gpucurve.record import Counts
+from gpucurve.sampling.pilot import draw_patients, draw_pilot
+from gpucurve.sampling.protocols import protocol_for
+from gpucurve.settings import Settings
+
+TRUTH_SIZES = (15, 30, 50, 80, 125, 200, 400, 1000)
+PAPER_PERMUTATIONS = 2  # with 50 repeats, P_n is a share of 100 runs
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    counts: Counts
+    rows_per_patient: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """A task's true errors, (n_classifiers, n_sizes), and each pilot's runs by protocol."""
+
+    name: str
+    family: str
+    group: str
+    scored: bool
+    classifiers: list[str]
+    n_features: int
+    sizes: np.ndarray
+    truth: np.ndarray
+    pilots: list[dict[str, Run]]
+
+
+def measured(task, cache):
+    path = cache / f"{task.name}.pickle"
+    if not path.exists():
+        start = time.process_time()
+        path.write_bytes(pickle.dumps(_measure_task(task)))
+        print(f"{task.name}: {time.process_time() - start:.1f} s", file=sys.stderr)
+    return pickle.loads(path.read_bytes())
+
+
+def _measure_task(task):
+    rng = generator(task.name)
+    dataset = task.make(rng)
+    classifiers = parse_classifiers([DEFAULT_CLASSIFIERS, *task.others])
+    settings = Settings(
+        protocol="resampled", metric=task.metric, sizes=None, repeats=task.repeats, permutations=0,
+        rows_per_patient=task.rows_per_patient, at=200, target_error=None, seed=0,
+    )  # fmt: skip
+    whole = draw_pilot(dataset, task.rows_per_patient, seed=0)
+    sizes = [size for size in TRUTH_SIZES if size <= min(task.largest, 0.82 * whole.n_patients)]
+    truth = []
+    for size in sizes:
+        # The error varies less between large subsets, as long as many patients are left to test.
+        steadier = min(1, 100 / size) ** 0.5 if whole.n_patients > 600 else 1
+        one_size = replace(settings, sizes=(size,), repeats=round(task.truth_repeats * steadier))
+        confusion = _run(whole, classifiers, one_size).counts.confusion
+        truth.append(error_of(confusion.sum(axis=(1, 2)), task.metric))
+
+    pilots = []
+    for seed, n_patients in enumerate(task.pilots):
+        if 2 * n_patients > sizes[-1] or not (pilot := _draw(rng, dataset, n_patients, task, seed)):
+            continue
+        runs = {"resampled": _run(pilot, classifiers, replace(settings, seed=seed))}
+        if task.scored:
+            paper = replace(settings, protocol="paper", permutations=PAPER_PERMUTATIONS, seed=seed)
+            runs["paper"] = _run(pilot, classifiers[:4], paper)
+        pilots.append(runs)
+    return Measured(
+        name=task.name,
+        family=task.family,
+        group=task.group,
+        scored=task.scored,
+        classifiers=[classifier.name for classifier in classifiers],
+        n_features=dataset.features.shape[1],
+        sizes=np.array(sizes),
+        truth=np.array(truth).T,
+        pilots=pilots,
+    )
+
+
+def _draw(rng, dataset, n_patients, task, seed):
+    """Return a random pilot that has every class and would not be refused, if one turns up."""
+    try:
+        return draw_pilot(draw_patients(dataset, n_patients, rng), task.rows_per_patient, seed)
+    except InputError:
+        return None
+
+
+def _run(pilot, classifiers, settings):
+    protocol = protocol_for(pilot, settings)
+    counts, _ = measure(protocol, classifiers, engine="cpu", workers=1, progress=lambda *_: None)
+    return Run(replace(settings, sizes=protocol.sizes), counts, float(pilot.n_train.mean()))

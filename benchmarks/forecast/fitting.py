@@ -1,0 +1,182 @@
+"""Fit the priors to measured tasks."""
+
+import functools
+import zlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.forecast.corpus import Measured, Run
+from gpucurve.classifiers import parse_classifier
+from gpucurve.curves.evidence import to_arcsine, weigh
+from gpucurve.curves.forecast import COVERAGE, REACH, paper_laws
+from gpucurve.curves.prior import (
+    KINDS,
+    PROBES,
+    Prior,
+    contexts,
+    kind_of,
+    shift_terms,
+    variance_terms,
+)
+from gpucurve.curves.significance import MIN_SIZES, significance
+
+# The ridge penalty of each context, against a total weight of 1 a task. A coefficient that holds
+# for only one kind of classifier needs more evidence than one that holds for all.
+PENALTIES = np.repeat([0.01, 0.03, 0.03] + [0.1] * len(KINDS), 2)
+SCORED_WEIGHT = 3  # a whole data set has more pilots than one cut from it
+N_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One pilot of a task, as the prior named `way` sees it, and the truth beyond it."""
+
+    task: Measured
+    run: Run
+    way: str
+
+    @functools.cached_property
+    def own(self):
+        return weigh(self.run.counts, self.run.settings, self.run.rows_per_patient)
+
+    @functools.cached_property
+    def probes(self):
+        if self.way != "probed":
+            return None
+        counts = self.run.counts.of_true_labels([*range(len(PROBES))])
+        return weigh(counts, self.run.settings, self.run.rows_per_patient)
+
+    @functools.cached_property
+    def kinds(self):
+        names = self.task.classifiers
+        return [kind_of(parse_classifier(name)) for name in names]
+
+    @functools.cached_property
+    def test(self):
+        """The test of significance. Where the paper would refuse, every size is fitted."""
+        test = significance(self.run.counts, self.run.settings.protocol, self.run.settings.metric)
+        return replace(test, fitted=test.fitted | (test.fitted.sum(axis=1) < MIN_SIZES)[:, None])
+
+    @functools.cached_property
+    def paper_laws(self):
+        return paper_laws(self.own, self.test.fitted)
+
+    @property
+    def n_patients(self):
+        return self.run.counts.times_tested.shape[1]
+
+    @property
+    def weight(self):
+        return (SCORED_WEIGHT if self.task.scored else 1) / len(self.task.pilots)
+
+    def beyond(self, least=1.2, most=25):
+        """Return the sizes within these multiples of the pilot, and the true errors at them."""
+        ratios = self.task.sizes / self.n_patients
+        chosen = (least <= ratios) & (ratios <= most)
+        return self.task.sizes[chosen], self.task.truth[: len(self.own.errors), chosen]
+
+    @functools.cached_property
+    def design(self):
+        """The regression's inputs, (n_classifiers, n_sizes, n_coefficients)."""
+        terms = np.array([*shift_terms(self.own, self.probes).values()])
+        factors = contexts(self.own, self.kinds, self.beyond()[0])
+        return np.einsum("tc,csx->cstx", terms, factors).reshape(*factors.shape[:2], -1)
+
+
+def cases_of(tasks, way):
+    protocol = "paper" if way == "paper" else "resampled"
+    return [
+        Case(task, runs[protocol], way)
+        for task in tasks
+        for runs in task.pilots
+        if protocol in runs
+    ]
+
+
+class Trainer:
+    """Fits one prior to all the families of tasks, or to all but one."""
+
+    def __init__(self, cases):
+        self.cases, self.is_paper = cases, cases[0].way == "paper"
+        self.families = sorted({case.task.family for case in cases})
+        if not self.is_paper:
+            self.equations = {name: self._equations(name) for name in self.families}
+
+    def prior(self, without=None):
+        """The intervals come from forecasts for families that the regression had not seen."""
+        families = [name for name in self.families if name != without]
+        cases = [case for case in self.cases if case.task.family != without]
+        if self.is_paper:
+            return Prior(shift={}, **_variances(cases, [*map(_paper_forecasts, cases)]))
+        solutions = [
+            self._solve([name for name in families if _fold(name) != fold])
+            for fold in range(N_FOLDS)
+        ]
+        forecasts = [
+            case.own.test[:, :1] + case.design @ solutions[_fold(case.task.family)]
+            for case in cases
+        ]
+        names = shift_terms(cases[0].own, cases[0].probes)
+        shift = dict(zip(names, self._solve(families).reshape(len(names), -1), strict=True))
+        return Prior(shift=shift, **_variances(cases, forecasts))
+
+    def _equations(self, family):
+        """Return a family's share of the normal equations, with the right side as a last column."""
+        rows = []
+        for case in self.cases:
+            if case.task.family == family:
+                shift = to_arcsine(case.beyond()[1]) - case.own.test[:, :1]
+                both = np.dstack([case.design, shift]) * (case.weight / shift.size) ** 0.5
+                rows.append(both.reshape(shift.size, -1))
+        rows = np.vstack(rows)
+        return rows[:, :-1].T @ rows
+
+    def _solve(self, families):
+        equations = sum(self.equations[name] for name in families)
+        penalties = np.resize(PENALTIES, len(equations))
+        return np.linalg.solve(equations[:, :-1] + np.diag(penalties), equations[:, -1])
+
+
+def _fold(family):
+    return zlib.crc32(family.encode()) % N_FOLDS
+
+
+def _paper_forecasts(case):
+    return to_arcsine(np.array([law.error_at(case.beyond()[0]) for law in case.paper_laws]))
+
+
+def _variances(cases, forecasts):
+    terms, misses, own_misses, weights = [], [], [], []
+    for case, forecast in zip(cases, forecasts, strict=True):
+        sizes, truth = case.beyond()
+        falls = np.maximum(to_arcsine(case.own.errors[:, -1:]) - forecast, 0)
+        named = variance_terms(case.own, sizes, falls)
+        terms.append(np.reshape([*named.values()], (len(named), -1)))
+        miss = to_arcsine(truth) - forecast
+        misses.append(miss.ravel())
+        own_misses.append((miss - miss.mean(axis=0)).ravel() / (1 - 1 / len(miss)) ** 0.5)
+        weights.append(np.full(miss.size, case.weight / miss.size))
+    terms, weights = np.hstack(terms).T, np.concatenate(weights)
+    return {
+        part: dict(zip(named, _fit_scale(terms, np.concatenate(found), weights), strict=True))
+        for part, found in (("spread", misses), ("contrast", own_misses))
+    }
+
+
+def _fit_scale(terms, misses, weights):
+    """Fit a logistic's squared scale by maximum likelihood, then stretch it to the coverage."""
+    misses, weights = abs(misses), weights / weights.sum()
+
+    def loss(coefficients):
+        variance = terms @ coefficients
+        scaled = misses / np.sqrt(variance)
+        value = weights @ (np.log(variance) / 2 + scaled + 2 * np.log1p(np.exp(-scaled)))
+        return value, (weights * (1 - scaled * np.tanh(scaled / 2)) / (2 * variance)) @ terms
+
+    start, bounds = np.full(terms.shape[1], 0.05), [(1e-4, None)] * terms.shape[1]
+    coefficients = minimize(loss, start, jac=True, bounds=bounds).x
+    scaled = misses / np.sqrt(terms @ coefficients)
+    edge = np.quantile(scaled, COVERAGE, weights=weights, method="inverted_cdf")
+    return coefficients * (edge / REACH) ** 2
