@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpucurve.dataset import Dataset
+from gpucurve.engines.device_arrays import on_host
 from gpucurve.errors import InputError, listing
 from gpucurve.io.tabular import dataset_from_arrays, dataset_from_table
 from gpucurve.study import Study
@@ -37,9 +38,7 @@ def as_dataset(
     options = {name: value for name, value in options.items() if value is not None}
     if not isinstance(source, str | os.PathLike | Dataset):
         _only(options, TABLE_OPTIONS, "arrays")
-        arrays = (
-            a.get() if hasattr(a, "__cuda_array_interface__") else a for a in (source, y, patients)
-        )
+        arrays = (on_host(a) for a in (source, y, patients))
         return dataset_from_arrays(*arrays, **options), False
     if y is not None or patients is not None:
         raise InputError(

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpucurve.classifiers import MAX_CLASSES, parse_classifier
 from gpucurve.engines.choice import choose
+from gpucurve.engines.device_arrays import on_device, on_host
 from gpucurve.engines.executors import count_workers, serial_blas, threads
 from gpucurve.engines.workload import Workload
 from gpucurve.errors import InputError, one_of, whole_number
@@ -63,7 +64,10 @@ def fit_predict(
     """
     chosen, n_workers = parse_classifier(classifier), count_workers(workers)
     train, test = _matrix("X_train", X_train), _matrix("X_test", X_test)
-    given = _on_host(label_sets)
+    try:
+        given = np.asarray(on_host(label_sets))
+    except ValueError as error:
+        raise InputError("The labellings in label_sets must all have the same length.") from error
     _check_shapes(train, test, given)
     classes, labels = _encode(given.reshape(-1, len(train)))
     if class_weight not in (None, "balanced"):
@@ -110,28 +114,20 @@ def fit_predict(
     return classes.take(np.concatenate(answers)).reshape(*given.shape[:-1], len(test))
 
 
-def _on_device(value: Any) -> bool:
-    return type(value).__module__.partition(".")[0] == "cupy"
-
-
-def _on_host(value: Any) -> np.ndarray:
-    return value.get() if _on_device(value) else np.asarray(value)
-
-
 def _send(target: Target, array: Array) -> Array:
     """Return an array on the target, as a stack of one."""
-    return target.xp.asarray(_on_host(array) if target is CPU else array, order="C")[None]
+    return target.xp.asarray(on_host(array) if target is CPU else array, order="C")[None]
 
 
 def _matrix(name: str, value: Any) -> Array:
     try:
-        matrix = value.astype(np.float64) if _on_device(value) else np.asarray(value, np.float64)
+        matrix = value.astype(np.float64) if on_device(value) else np.asarray(value, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a table of numbers: {error}") from error
     if matrix.ndim != 2:
         raise InputError(f"{name} must have rows and columns, and has the shape {matrix.shape}.")
     if matrix.size and not abs(matrix).max() < LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(_on_host(matrix)) < LARGEST_VALUE))[0]
+        row, column = np.argwhere(~(np.abs(on_host(matrix)) < LARGEST_VALUE))[0]
         raise InputError(
             f"{name} has {matrix[row, column]} in row {row}, column {column}. "
             "Impute or rescale it, or use gpucurve.run, which does both."
@@ -174,7 +170,7 @@ def _weights(given: Any, shape: tuple[int, ...]) -> np.ndarray:
     if given is None:
         return weights
     try:
-        weights[:] = _on_host(given)
+        weights[:] = on_host(given)
     except ValueError as error:
         raise InputError(f"sample_weight needs a number for each training row: {error}") from error
     if bad := weights[~((weights > 0) & (weights < LARGEST_VALUE))].tolist():

@@ -50,8 +50,10 @@ class Workload:
     def bytes_a_batch(self, classifier: Classifier) -> int:
         """Return the memory that grows with the number of batches in a stack."""
         n_rows = self.n_train + self.n_test
-        total = 32 * n_rows * self.n_features + 8 * n_rows * self.n_labellings
+        total = 32 * n_rows * self.n_features + 10 * n_rows * self.n_labellings
         if classifier.kind.startswith("svm"):
             n_pairs = self.n_classes * (self.n_classes - 1) // 2
-            total += 4 * self.n_train**2 + 12 * self.n_train * self.n_labellings * n_pairs
+            total += 16 * self.n_train * self.n_labellings * n_pairs
+            if classifier.kind == "svm-rbf" or self.n_train <= 3 * self.n_features:
+                total += 4 * self.n_train**2
         return total + (2048 * self.n_features if classifier.kind == "forest" else 0)

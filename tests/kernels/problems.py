@@ -7,7 +7,7 @@ from gpucurve_kernels.fits import Fits
 
 
 def problem(n_rows, n_features, n_classes=2, n_sets=6, n_test=100, seed=0):
-    """Return training rows, labellings (the true one, then shuffles), test rows and their labels."""
+    """Return training rows, labellings (true, then shuffled), test rows and their labels."""
     rng = np.random.default_rng([seed, n_rows, n_features, n_classes])
     labels = rng.choice(n_classes, n_rows + n_test, p=rng.dirichlet(np.full(n_classes, 8)))
     labels[:n_classes] = range(n_classes)

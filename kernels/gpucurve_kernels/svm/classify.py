@@ -101,7 +101,7 @@ def _centred(xp: Array, fits: Fits) -> tuple[Array, Array]:
     centre = fits.train.sum(axis=1, keepdims=True) / fits.n_train[:, None, None]
     rows = xp.zeros((n_subsets, -(-max_train // ROW_MULTIPLE) * ROW_MULTIPLE, n_features))
     xp.subtract(fits.train, centre, out=rows[:, :max_train])
-    rows[:, :max_train][fits.weights[:, 0] == 0] = 0
+    rows[:, :max_train] *= fits.weights[:, 0, :, None] > 0
     return rows, centre
 
 

@@ -28,7 +28,7 @@ from gpucurve_kernels.lanes import (
     teams,
 )
 from gpucurve_kernels.linear_algebra import dot, factorise, substitute
-from gpucurve_kernels.svm.intercept import add_exactly, settle
+from gpucurve_kernels.svm.intercept import settle
 from gpucurve_kernels.target import Target
 
 MAX_STEPS = 100
@@ -225,11 +225,11 @@ def complement(
 
 def settle_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
     """Apply `settle` between the nearest intercepts at which a row crosses its margin."""
-    low, high, sums = -math.inf, math.inf, (0.0, 0.0, 0.0)
+    low, high, pulls = -math.inf, math.inf, state[WORK, :n]
     for place in range(lane(), n, LANES):
         crossing = signs[place] * (1 - state[MARGIN, place])
         low, high = (max(low, crossing), high) if crossing < 0 else (low, min(high, crossing))
-        sums = add_exactly(sums, signs[place] * state[COST, place] * (state[MARGIN, place] < 1))
-    shift = settle(sums, max_of_lanes(low), min_of_lanes(high), 0.0)
+        pulls[place] = signs[place] * state[COST, place] * (state[MARGIN, place] < 1)
+    shift = settle(pulls, max_of_lanes(low), min_of_lanes(high), 0.0)
     if lane() == 0:
         plane[-1] += shift

@@ -26,7 +26,7 @@ from gpucurve_kernels.lanes import (
     team,
     teams,
 )
-from gpucurve_kernels.svm.intercept import add_exactly, settle
+from gpucurve_kernels.svm.intercept import settle
 
 ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
 TOLERANCE = float32(1e-3)  # libsvm's
@@ -77,6 +77,7 @@ def solve_all(
     ----------
     grams, diagonals : float32, (n_subsets, n_rows, n_rows) and (n_subsets, n_rows)
     limits : float64, (n_subsets, n_problems, n_rows)
+        Those of a solved problem are used up.
     overshoot : float32
         Each step is this multiple, from 1 to under 2, of the best one along its own line.
     weights, outputs : float32, shaped like `limits`
@@ -188,12 +189,15 @@ def solve(
 def intercept_of(
     limit: Array, weight: Array, residual: Array, no_rise: Array, no_fall: Array
 ) -> float:
-    """Return the intercept of a solved problem; with one class, that class's sign."""
-    low, high, sums = -BLOCKED, BLOCKED, (0.0, 0.0, 0.0)
+    """Return the intercept of a solved problem; with one class, that class's sign.
+
+    The limits of the rows that did not reach them become 0.
+    """
+    low, high = -BLOCKED, BLOCKED
     for row in range(lane(), len(limit), LANES):
         low, high = max(low, residual[row] - no_rise[row]), min(high, residual[row] + no_fall[row])
-        sums = add_exactly(sums, limit[row] * (weight[row] == float32(limit[row])))
+        limit[row] *= weight[row] == float32(limit[row])
     low, high = max_of_lanes(low), min_of_lanes(high)
     if low < -HALF * BLOCKED or high > HALF * BLOCKED:
         return -1.0 if low < -HALF * BLOCKED else 1.0
-    return settle(sums, float64(low), float64(high), float64(low + high) / 2)
+    return settle(limit, float64(low), float64(high), float64(low + high) / 2)

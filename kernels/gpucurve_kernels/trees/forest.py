@@ -154,7 +154,7 @@ def bootstrap(
     n_different = 0
     for row in range(n_rows):
         space.rows[at(n_different)] = row
-        n_different += packed[at(row * len(words) + (labels[row] >> 1))] != 0
+        n_different += packed[at(row * len(words) + (int64(labels[row]) >> 1))] != 0
     return n_different
 
 

@@ -1,0 +1,80 @@
+"""The GPU engines on a real device."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+import gpucurve
+from gpucurve.classifiers import SETTINGS
+from tests.kernels.problems import problem
+
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("real_gpu")]
+
+SHAPES = [(8, 30, 2), (33, 12, 3), (300, 1000, 2), (1000, 14, 2), (400, 6, 3)]
+
+
+def agreement(engine, name, shape, **options):
+    data = problem(*shape, n_sets=8, n_test=300)[:3]
+    got, expected = (
+        gpucurve.fit_predict(name, *data, engine=e, **options) for e in (engine, "cpu")
+    )
+    return np.mean(got == expected)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_cuda_agrees_with_the_cpu(name, shape, class_weight):
+    assert agreement("cuda", name, shape, class_weight=class_weight) >= 0.995
+
+
+@pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")
+@pytest.mark.parametrize("name", ["svm-linear", "svm-rbf", "knn"])
+@pytest.mark.parametrize("shape", SHAPES[2:])
+def test_cuml_agrees_with_the_cpu(name, shape):
+    assert agreement("cuml", name, shape) >= 0.995
+
+
+def test_a_study_of_cupy_arrays_agrees_with_the_cpu(real_gpu):
+    X, (y,), _, _ = problem(300, 8, n_sets=1)
+    options = {"patients": np.arange(300) // 15, "classifiers": "all", "repeats": 5}
+
+    got = gpucurve.run(real_gpu.xp.asarray(X), real_gpu.xp.asarray(y), engine="cuda", **options)
+    expected = gpucurve.run(X, y, engine="cpu", **options)
+
+    np.testing.assert_allclose(
+        got.to_frame().mean_error, expected.to_frame().mean_error, atol=0.005
+    )
+
+
+def test_another_stream_gives_the_same_answer(real_gpu):
+    with real_gpu.xp.cuda.Stream(non_blocking=True):
+        assert agreement("cuda", "svm-rbf", (1000, 14, 2)) >= 0.995
+
+
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+@pytest.mark.parametrize("tool", ["memcheck", "synccheck"])
+def test_compute_sanitizer_is_clean(tool):
+    # Without CuPy's pool each array is an allocation of its own, whose bounds the tool can see.
+    code = (
+        "import cupy, numpy as np, gpucurve; cupy.cuda.set_allocator(None);"
+        "X = np.random.default_rng(0).normal(size=(70, 3));"
+        "gpucurve.run(X, np.arange(70) % 3, classifiers='all', repeats=2, permutations=1,"
+        " sizes=[5, 20, 60], engine='cuda')"
+    )
+    command = [
+        "compute-sanitizer",
+        f"--tool={tool}",
+        "--error-exitcode=9",
+        sys.executable,
+        "-c",
+        code,
+    ]
+
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-2000:]

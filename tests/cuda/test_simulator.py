@@ -1,0 +1,160 @@
+"""The `cuda` engine's own host code and kernel source, on simulated lanes."""
+
+import numpy as np
+import pytest
+
+import gpucurve
+from gpucurve.classifiers import SETTINGS, parse_classifier
+from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
+from gpucurve_kernels import lanes
+from gpucurve_kernels.cuda import CudaTarget
+from gpucurve_kernels.lanes import LANES, lane, sync
+from tests.cuda.simulator import SimulatedGpu
+from tests.kernels.problems import fits_of, problem
+
+pytestmark = pytest.mark.simulator
+
+EVERY_KIND = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest:trees=6"]
+
+
+@pytest.mark.parametrize("name", EVERY_KIND)
+@pytest.mark.parametrize(
+    ("n_lanes", "n_rows", "n_features", "n_classes"), [(4, 45, 5, 2), (8, 14, 9, 3), (32, 37, 2, 2)]
+)
+def test_cooperating_lanes_equal_the_cpu(name, n_lanes, n_rows, n_features, n_classes):
+    n_sets = 5 if n_lanes == 4 else 2
+    train, label_sets, test, _ = problem(n_rows, n_features, n_classes, n_sets, n_test=70)
+    train[:, 0] = train[:, 0].round()
+    gpu, classifier = SimulatedGpu(n_lanes), parse_classifier(name)
+
+    got = KernelEngine("cuda", gpu).predict(classifier, fits_of(train, label_sets, test, gpu.xp))
+    expected = CPU_ENGINE.predict(classifier, fits_of(train, label_sets, test))
+
+    np.testing.assert_array_equal(got.classes.get(), expected.classes)
+    np.testing.assert_allclose(got.scores.get(), expected.scores, atol=0.01)
+
+
+def test_a_forest_of_many_rows_equals_the_cpu(simulated_gpu):
+    data = problem(330, 2, 3, n_sets=1, n_test=20)[:3]
+
+    got, expected = (
+        gpucurve.fit_predict("forest:trees=3", *data, engine=e) for e in ("cuda", "cpu")
+    )
+
+    np.testing.assert_array_equal(got, expected)
+
+
+def reverse(values, copy, careful):
+    copy[lane()] = values[lane()]
+    if careful:
+        sync()
+    values[lane()] = copy[LANES - 1 - lane()]
+
+
+def diverge(values):
+    if lane() == 0:
+        sync()
+
+
+def test_the_simulator_notices_a_missing_or_a_divergent_sync():
+    gpu = SimulatedGpu()
+    careful, careless = gpu.xp.arange(1, 5), gpu.xp.arange(1, 5)
+
+    gpu.launch(reverse, 1, careful, gpu.xp.zeros(4), True)
+    gpu.launch(reverse, 1, careless, gpu.xp.zeros(4), False)
+
+    assert careful.tolist() == [4, 3, 2, 1] != careless.tolist()
+    with pytest.raises(RuntimeError, match="diverged"):
+        gpu.launch(diverge, 1, careful)
+
+
+def test_every_primitive_has_a_cuda_version():
+    from gpucurve_kernels.warp import PRIMITIVES
+
+    functions = {
+        n for n, it in vars(lanes).items() if getattr(it, "__module__", "") == lanes.__name__
+    }
+
+    assert functions - {"inlined", "any_order", "Routine"} == set(PRIMITIVES)
+
+
+def small_study(engine, **options):
+    X, (y,), _, _ = problem(27, 3, n_sets=1)
+    X[3, 1] = np.nan
+    patients = np.repeat(np.arange(9), [2, 3, 4] * 3)
+    options = {
+        "classifiers": EVERY_KIND,
+        "sizes": [3, 5, 8],
+        "repeats": 4,
+        "permutations": 1,
+    } | options
+    return gpucurve.run(X, y, patients, engine=engine, **options)
+
+
+@pytest.mark.parametrize("protocol", ["resampled", "paper"])
+def test_a_whole_study_equals_the_cpus(simulated_gpu, protocol):
+    options = {"protocol": protocol, "sizes": [3, 5, 6]}
+
+    got, expected = small_study("cuda", **options), small_study("cpu", **options)
+
+    np.testing.assert_array_equal(got.record.counts.missed, expected.record.counts.missed)
+    np.testing.assert_array_equal(got.record.counts.confusion, expected.record.counts.confusion)
+    assert got.summary()["engine"] == "cuda"
+    assert set(got.curves) == set(SETTINGS) - {"forest"} | {"forest:trees=6"}
+
+
+def test_features_go_up_once_and_a_size_is_one_launch(simulated_gpu):
+    small_study("cuda", classifiers="c45")
+
+    assert simulated_gpu.xp.sent.count((27, 3)) == 1
+    assert not [shape for shape in simulated_gpu.xp.fetched if np.prod(shape) > 200]
+    assert [name for name, _ in simulated_gpu.launched].count("standardise") == 3
+
+
+def test_stacks_are_sized_to_the_free_memory(install_gpu):
+    gpu = install_gpu(SimulatedGpu(free_bytes=30_000))
+
+    got = small_study("cuda", classifiers="knn")
+
+    assert [name for name, _ in gpu.launched].count("standardise") > 3
+    assert got.to_frame().equals(small_study("cpu", classifiers="knn").to_frame())
+
+
+@pytest.mark.parametrize("limit", [1500, 2500])
+def test_out_of_memory_means_a_smaller_launch(simulated_gpu, monkeypatch, limit):
+    zeros, refused = simulated_gpu.xp.zeros, []
+
+    def scarce(shape, dtype=float):
+        if np.prod(shape) * np.dtype(dtype).itemsize > limit:
+            refused.append(shape)
+            raise MemoryError
+        return zeros(shape, dtype)
+
+    monkeypatch.setattr(simulated_gpu.xp, "zeros", scarce, raising=False)
+
+    got = small_study("cuda", classifiers="tree")
+
+    assert refused
+    assert got.to_frame().equals(small_study("cpu", classifiers="tree").to_frame())
+
+
+def test_device_arrays_are_accepted(simulated_gpu):
+    data = problem(20, 3, n_sets=2, n_test=10)[:3]
+    on_device = [simulated_gpu.xp.asarray(array) for array in data]
+    expected = gpucurve.fit_predict("knn", *data, engine="cpu")
+    options = {"classifiers": "knn", "repeats": 2, "permutations": 0, "engine": "cpu"}
+
+    for engine in ("cuda", "cpu"):
+        np.testing.assert_array_equal(
+            gpucurve.fit_predict("knn", *on_device, engine=engine), expected
+        )
+    study = gpucurve.run(on_device[0], on_device[1][0], **options)
+    assert study.summary() == gpucurve.run(data[0], data[1][0], **options).summary()
+
+
+def test_a_launch_is_never_larger_than_the_device_or_its_memory():
+    gpu = SimulatedGpu(free_bytes=1000)
+
+    assert CudaTarget.n_teams(gpu, 10**6) == 32
+    assert CudaTarget.n_teams(gpu, 10**6, scratch_bytes=100) == 4
+    assert CudaTarget.n_teams(gpu, 2) == 2
