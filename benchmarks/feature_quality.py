@@ -9,6 +9,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import skimage.io
 from skimage.feature import multiscale_basic_features
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
@@ -16,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import gpucurve
+from gpucurve.engines.executors import threads
 
 # The patients to train on, the step between those that chose the features, and the options.
 COHORTS = {
@@ -27,14 +30,32 @@ ROWS_PER_PATIENT = 50
 N_REPEATS = 10
 
 
-def per_pixel(image):
-    return multiscale_basic_features(
-        image, channel_axis=-1 if image.shape[-1] == 3 else None, workers=1
-    )
+def multiscale(image):
+    channel_axis = -1 if image.shape[-1] == 3 else None
+    return multiscale_basic_features(image, channel_axis=channel_axis, workers=1)
 
 
-def per_region(region):
-    return per_pixel(region).mean(axis=(0, 1))
+def both_features(manifest, options, workers):
+    """Return a dataset, its default features, and scikit-image's for the same rows."""
+    if options["unit"] == "pixel":
+        # As a feature function, scikit-image is given the same normalised images.
+        dataset = gpucurve.extract(
+            manifest, features=["default", multiscale], workers=workers, **options
+        )
+        theirs = np.char.startswith(dataset.feature_names, multiscale.__name__)
+        return dataset, dataset.features[:, ~theirs], dataset.features[:, theirs]
+
+    dataset = gpucurve.extract(manifest, workers=workers, **options)
+    paths, side = pd.read_csv(manifest, index_col="case").image, dataset.settings["region_size"]
+
+    def region_means(case):
+        maps = multiscale(skimage.io.imread(manifest.parent / paths[dataset.case_names[case]]))
+        corners = dataset.coordinates[dataset.case_index == case]
+        return [maps[y : y + side, x : x + side].mean(axis=(0, 1)) for y, x in corners]
+
+    with threads(workers) as pool:
+        theirs = np.concatenate(list(pool.map(region_means, range(len(dataset.case_names)))))
+    return dataset, dataset.features, theirs
 
 
 def split(dataset, n_train, step, rng):
@@ -52,8 +73,8 @@ def split(dataset, n_train, step, rng):
     return train, np.flatnonzero(np.isin(dataset.patient_index, tested))
 
 
-def balanced_error(dataset, columns, train, test):
-    X, y = dataset.features[:, columns], dataset.labels
+def balanced_error(dataset, X, train, test):
+    y = dataset.labels
     model = make_pipeline(StandardScaler(), SVC(class_weight="balanced")).fit(X[train], y[train])
     weights = dataset.weights[test]
     return 1 - balanced_accuracy_score(y[test], model.predict(X[test]), sample_weight=weights)
@@ -69,21 +90,15 @@ def main():
     print("| --- | --- | --- | --- |")
     for name in arguments.cohorts:
         n_train, step, options = COHORTS[name]
-        rival = per_pixel if options["unit"] == "pixel" else per_region
-        dataset = gpucurve.extract(
-            arguments.data / name / "manifest.csv",
-            features=["default", rival],
-            workers=arguments.workers,
-            **options,
-        )
-        theirs = np.char.startswith(dataset.feature_names, rival.__name__)
+        manifest = arguments.data / name / "manifest.csv"
+        dataset, *feature_sets = both_features(manifest, options, arguments.workers)
         rng = np.random.default_rng(0)
         splits = [split(dataset, n_train, step, rng) for _ in range(N_REPEATS)]
         cells = []
-        for columns in (~theirs, theirs):
-            errors = [balanced_error(dataset, columns, *rows) for rows in splits]
+        for X in feature_sets:
+            errors = [balanced_error(dataset, X, *rows) for rows in splits]
             cells.append(
-                f"{np.mean(errors):.3f} (SD {np.std(errors, ddof=1):.3f}), {columns.sum()} features"
+                f"{np.mean(errors):.3f} (SD {np.std(errors, ddof=1):.3f}), {X.shape[1]} features"
             )
         print(f"| `{name}` | {n_train} | {' | '.join(cells)} |", flush=True)
 

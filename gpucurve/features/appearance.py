@@ -72,7 +72,7 @@ class Appearance:
         colours = [self.plane(xp, colour, channels) for colour in channels]
         if name == "grey":
             return sum(map(xp.multiply, colours, LUMINANCE))
-        densities = (-xp.log10(xp.maximum(colour, 1 / 255)) for colour in colours)
+        densities = (xp.log(xp.maximum(colour, 1 / 255)) / -math.log(10) for colour in colours)
         return sum(map(xp.multiply, densities, UNMIXING[STAINS.index(name)]))
 
 
@@ -152,8 +152,10 @@ def _probe(seen: Appearance, places: np.ndarray, each: Map) -> dict[str, np.ndar
 
 def _scale(values: np.ndarray) -> tuple[float, float]:
     """Return the median, and a standard deviation that lesions and outliers do not move."""
-    values = values[np.isfinite(values)].astype(float)
+    values = np.sort(values[np.isfinite(values)])
     if values.size == 0:
         return 0.0, 1.0
-    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    return float(median), float((upper - lower) / NORMAL_QUARTILES or values.std() or 1.0)
+    lower, median, upper = values[np.arange(1, 4) * len(values) // 4].tolist()
+    return float(median), float(
+        (upper - lower) / NORMAL_QUARTILES or values.std(dtype=float) or 1.0
+    )

@@ -33,10 +33,8 @@ def choose_columns(recipe: Recipe) -> Columns:
     unit = pixels if recipe.unit == "pixel" else regions
     measures = {name: measure for group in unit.SETS.values() for name, measure in group.items()}
     stained = recipe.unit == "region" and recipe.is_stained
-    groups = {name: list(group) for name, group in unit.SETS.items()} | {
-        "default": list(regions.DEFAULT_STAINED if stained else unit.DEFAULT),
-        "all": list(measures),
-    }
+    groups = {name: list(group) for name, group in unit.SETS.items()}
+    groups |= {"default": list(_default(recipe)), "all": list(measures)}
     planes = channel_names(recipe) + (["grey", *STAINS] if stained else [])
     columns = {f"{plane}_{name}": (plane, name) for plane in planes for name in measures}
     # Neighbouring time points have nearly the same texture, so a long series lends only a few.
@@ -68,6 +66,12 @@ def choose_columns(recipe: Recipe) -> Columns:
     if functions and recipe.unit == "pixel":
         reaches.append(USER_REACH)
     return Columns(by_plane, functions, max(reaches, default=0))
+
+
+def _default(recipe: Recipe) -> tuple[str, ...]:
+    if recipe.unit == "region":
+        return regions.DEFAULT_STAINED if recipe.is_stained else regions.DEFAULT
+    return pixels.DEFAULT_ALONE if len(channel_names(recipe)) == 1 else pixels.DEFAULT
 
 
 def function_name(function: Callable[..., Any]) -> str:

@@ -5,6 +5,7 @@ a cohort. Smoothing and derivatives are 3-D in a volume. Windows and Gabor filte
 of its two finest axes.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +14,14 @@ import numpy as np
 
 from gpucurve.features.planes import GABOR_ANGLES, GABOR_WIDTH, Measure, Plane
 from gpucurve_kernels.lanes import Array
+from gpucurve_kernels.target import Target
 from gpucurve_kernels.texture import STATISTICS
 
 SCALES = (1, 2, 4, 8, 16)
 WAVELENGTHS = (4, 8)
 WINDOW_RADIUS = 2
 TRUNCATE = 3.0
+MATRIX_SIGMAS = 200
 GABOR_TRUNCATE = 2.5
 GABOR_ROWS = 2**12
 
@@ -35,6 +38,19 @@ class PixelPlane(Plane):
         return sorted(np.argsort(self.steps * (0.95, 1, 1), kind="stable")[1:].tolist())
 
 
+def _smooth_along(target: Target, values: Array, axis: int, sigma: float, box: slice) -> Array:
+    """Return part of a Gaussian's output along one axis."""
+    smooth = functools.partial(target.ndimage.gaussian_filter1d, sigma=sigma, truncate=TRUNCATE)
+    length = values.shape[axis]
+    if length > MATRIX_SIGMAS * sigma or values.size < 8 * length**2:
+        return smooth(values, axis=axis)[(slice(None),) * axis + (box,)]
+    # The same filter as a matrix. For a wide one and many lines, BLAS is several times faster.
+    matrix = smooth(target.xp.eye(length, dtype=np.float32), axis=0)[box]
+    if axis == 2:
+        return values @ matrix.T
+    return (matrix @ values.swapaxes(1, axis)).swapaxes(1, axis)
+
+
 def _stencil(plane: PixelPlane, scale: int) -> Array:
     """Return the smoothed values at each row and its neighbours, as (3, 3, 3, n_rows)."""
     xp, values, places = plane.xp, plane.values, []
@@ -45,11 +61,13 @@ def _stencil(plane: PixelPlane, scale: int) -> Array:
     outer = [max(start - radius, 0) for start, radius in zip(starts, radii, strict=True)]
     values = values[tuple(map(slice, outer, np.add(stops, radii).tolist()))]
     for axis, radius in enumerate(radii):
-        if radius:
-            sigma = scale * float(plane.steps[axis])
-            values = plane.target.ndimage.gaussian_filter1d(values, sigma, axis, truncate=TRUNCATE)
         box = slice(starts[axis] - outer[axis], stops[axis] - outer[axis])
-        values = values[(slice(None),) * axis + (box,)]
+        if radius:
+            values = _smooth_along(
+                plane.target, values, axis, scale * float(plane.steps[axis]), box
+            )
+        else:
+            values = values[(slice(None),) * axis + (box,)]
         around = plane.corners[axis] - starts[axis] + xp.arange(-1, 2)[:, np.newaxis]
         places.append(around.clip(0, values.shape[axis] - 1))
     z, y, x = places
@@ -129,6 +147,11 @@ def _at_scales(name: str, of: Callable[[PixelPlane, int], Array]) -> dict[str, M
     return {f"{name}_{scale}": measure(scale) for scale in SCALES}
 
 
+def _median(plane: PixelPlane) -> Array:
+    ordered = plane.xp.sort(plane.once(_window).reshape(plane.corners.shape[1], -1), axis=1)
+    return ordered[:, ordered.shape[1] // 2]
+
+
 def _in_window(statistic: str) -> Measure:
     return Measure(
         lambda plane: getattr(plane.xp, statistic)(plane.once(_window), axis=(1, 2)), WINDOW_RADIUS
@@ -146,11 +169,13 @@ def _gabor_at(wavelength: int) -> Measure:
 
 SETS: dict[str, dict[str, Measure]] = {
     "intensity": {"intensity": Measure(lambda plane: plane.values[tuple(plane.corners)])},
-    "window": {f"window_{name}": _in_window(name) for name in ("median", "std", "min", "max")},
+    "window": {"window_median": Measure(_median, WINDOW_RADIUS)}
+    | {f"window_{name}": _in_window(name) for name in ("std", "min", "max")},
     "smooth": _at_scales("smooth", lambda plane, scale: plane.once(_stencil, scale)[1, 1, 1]),
     "gradient": _at_scales("gradient", _gradient),
     "curvature": _at_scales("ridge", lambda plane, scale: plane.once(_curvatures, scale)[:, 0])
-    | _at_scales("valley", lambda plane, scale: plane.once(_curvatures, scale)[:, -1]),
+    | _at_scales("valley", lambda plane, scale: plane.once(_curvatures, scale)[:, -1])
+    | _at_scales("laplacian", lambda plane, scale: plane.once(_curvatures, scale).sum(axis=1)),
     "gabor": {f"gabor_{wavelength}": _gabor_at(wavelength) for wavelength in WAVELENGTHS},
     "haralick": {name: _haralick(index) for index, name in enumerate(STATISTICS)},
 }
@@ -166,4 +191,15 @@ DEFAULT = (
     "valley_4",
     "gabor_4",
     "sum_entropy",
+)
+# With only one channel there is room for more.
+DEFAULT_ALONE = (
+    *DEFAULT,
+    "gradient_16",
+    "ridge_4",
+    "ridge_16",
+    "valley_16",
+    "laplacian_2",
+    "laplacian_8",
+    "gabor_8",
 )

@@ -50,11 +50,16 @@ class Plane:
 
     def patches(self, offsets: dict[int, np.ndarray], rows: slice = slice(None)) -> Array:
         """Gather a grid around each row, given offsets along two axes. Edge pixels repeat."""
-        index = list(self.corners[:, rows, np.newaxis, np.newaxis])
-        for (axis, along), shape in zip(offsets.items(), ((-1, 1), (1, -1)), strict=True):
-            moved = index[axis] + self.xp.asarray(along).reshape(shape)
-            index[axis] = moved.clip(0, self.values.shape[axis] - 1)
-        return self.values[tuple(index)]
+        _, height, width = shape = self.values.shape
+        z, y, x = (
+            (self.corners[axis, rows, np.newaxis] + self.xp.asarray(offsets.get(axis, [0]))).clip(
+                0, side - 1
+            )
+            for axis, side in enumerate(shape)
+        )
+        lines = z[:, :, np.newaxis] * height + y[:, np.newaxis]
+        flat = lines[..., np.newaxis] * width + x[:, np.newaxis, np.newaxis]
+        return self.values.take(flat).reshape(-1, *map(len, offsets.values()))
 
     def texture(self, patches: Array) -> Array:
         """Return Haralick's statistics of square patches."""

@@ -1,5 +1,6 @@
 """The measures of a square region, and of its surroundings: the 3 x 3 regions centred on it."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -58,15 +59,21 @@ def _power(plane: RegionPlane) -> Array:
     return (spectrum.real**2 + spectrum.imag**2).reshape(len(centred), -1)
 
 
-def _gabor(plane: RegionPlane, wavelength: int) -> Array:
-    """Return the root mean square response in each direction, by Parseval's theorem."""
-    frequencies = np.fft.fftfreq(plane.side)
+@functools.cache
+def _gains(side: int, wavelength: int) -> np.ndarray:
+    """Return the share of each frequency's power that the filter in each direction lets through."""
+    frequencies = np.fft.fftfreq(side)
     y, x = (grid.reshape(-1, 1) for grid in np.meshgrid(frequencies, frequencies, indexing="ij"))
     detuning = np.hypot(
         x - np.cos(GABOR_ANGLES) / wavelength, y - np.sin(GABOR_ANGLES) / wavelength
     )
     gains = np.exp(-((2 * np.pi * GABOR_WIDTH * wavelength * detuning) ** 2))
-    return plane.xp.sqrt(plane.once(_power) @ plane.xp.asarray(gains, np.float32))
+    return np.where(gains > 1e-12, gains, 0).astype(np.float32)  # Subnormal numbers are slow.
+
+
+def _gabor(plane: RegionPlane, wavelength: int) -> Array:
+    """Return the root mean square response in each direction, by Parseval's theorem."""
+    return plane.xp.sqrt(plane.once(_power) @ plane.xp.asarray(_gains(plane.side, wavelength)))
 
 
 def _gabor_measures(wavelength: int) -> dict[str, Measure]:

@@ -1,5 +1,6 @@
 """Open a mask of any kind as one channel of numbers, and find out what it holds."""
 
+import functools
 import math
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -95,6 +96,7 @@ def distinct(values: np.ndarray) -> np.ndarray:
     return found[np.isfinite(found)]
 
 
+@functools.lru_cache(MOST_VALUES)
 def snapped(value: float) -> float:
     """Undo the rounding of a label that was stored with a scale factor.
 

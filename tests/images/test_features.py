@@ -18,9 +18,11 @@ def planes(cohort, image, features):
     }
 
 
-@pytest.mark.parametrize("shape", [(30, 34), (12, 14, 16)])
+@pytest.mark.parametrize("shape", [(30, 34), (12, 14, 16), (9, 30, 30)])
 def test_filters_match_their_definitions(cohort, shape):
-    found = planes(cohort, noise(*shape), "intensity,window,smooth_2,gradient_2,ridge_2,valley_2")
+    found = planes(
+        cohort, noise(*shape), "intensity,window,smooth_2,gradient_2,ridge_2,valley_2,laplacian_2"
+    )
 
     image, inner = found["intensity"], (slice(2, -2),) * len(shape)
     smooth = ndimage.gaussian_filter(image, 2, truncate=3)
@@ -28,6 +30,7 @@ def test_filters_match_their_definitions(cohort, shape):
     laplacian = 4 * ndimage.laplace(smooth)
     expected = {
         "smooth_2": smooth,
+        "laplacian_2": laplacian,
         "gradient_2": 2 * np.linalg.norm(np.gradient(smooth), axis=0),
         "window_median": ndimage.median_filter(image, window),
         "window_max": ndimage.maximum_filter(image, window),
