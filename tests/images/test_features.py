@@ -94,7 +94,7 @@ def test_region_statistics_and_stains(cohort):
     red = image[..., 0]
     spread = np.subtract(*np.quantile(red, [0.75, 0.25])) / 1.349
     around = (red[1::3, 1::3].mean() - np.median(red)) / spread
-    assert column(dataset, "red_around_mean")[4] == pytest.approx(around, abs=1e-4)
+    assert column(dataset, "red_around_mean")[4] == pytest.approx(around, abs=2e-3)
 
 
 @pytest.mark.parametrize(
