@@ -1,5 +1,6 @@
 """Which classifier, with which settings."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -74,7 +75,7 @@ def _parse(wanted: Any) -> list[Classifier]:
     if isinstance(wanted, Classifier):
         return [wanted]
     if isinstance(wanted, str):
-        return [classifier for words in _split(wanted) for classifier in _built_in(*words)]
+        return list(_parse_text(wanted))
     if hasattr(wanted, "fit") and hasattr(wanted, "predict") and not isinstance(wanted, type):
         return [Classifier(type(wanted).__name__, OWN, estimator=wanted)]
     if isinstance(wanted, Mapping):
@@ -85,6 +86,11 @@ def _parse(wanted: Any) -> list[Classifier]:
         f"{wanted!r} is not a classifier. Give a name, such as 'svm-rbf', "
         "or an instance of an estimator, such as LogisticRegression()."
     )
+
+
+@functools.lru_cache
+def _parse_text(text: str) -> tuple[Classifier, ...]:
+    return tuple(classifier for words in _split(text) for classifier in _built_in(*words))
 
 
 def _split(text: str) -> list[list[str]]:

@@ -53,7 +53,7 @@ def raise_if_cancelled() -> None:
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread, and restore it afterwards."""
     # `ThreadpoolController.limit` would do, but takes as long as fifty small fits.
-    before = [(library, library.num_threads) for library in _blas_libraries()]
+    before = [(library, n) for library in _blas_libraries() if (n := library.num_threads) != 1]
     for library, _ in before:
         library.set_num_threads(1)
     try:

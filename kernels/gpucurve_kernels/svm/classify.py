@@ -25,9 +25,10 @@ def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) ->
     xp = target.xp
     rows, centre = _centred(xp, fits)
     n_features = rows.shape[2]
-    if gamma is None:
+    if gamma is None:  # 1 / (n_features * the variance of all the values)
         spread = xp.einsum("srf,srf->s", rows, rows) / fits.n_train
-        spread += n_features * centre.var(axis=(1, 2))
+        offsets = centre[:, 0] - centre.sum(axis=2) / n_features
+        spread += (offsets * offsets).sum(axis=1)
         scale = xp.sqrt(2 / xp.where(spread > 0, spread, 1))[:, None, None]
     else:
         scale = (2 * gamma) ** 0.5
@@ -44,7 +45,7 @@ def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) ->
     def kernel(points: Array) -> Array:
         exponents = train @ extended(points, -2).swapaxes(1, 2)
         # Below -60 lie subnormal numbers, which are slow; above 0, only rounding.
-        return xp.exp(xp.clip(exponents, -60, 0, out=exponents), out=exponents)
+        return xp.exp(exponents.clip(-60, 0, out=exponents), out=exponents)
 
     limits = _limits(xp, fits, C, rows.shape[1])
     grams = kernel(rows)

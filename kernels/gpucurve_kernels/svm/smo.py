@@ -32,6 +32,7 @@ ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
 TOLERANCE = float32(1e-3)  # libsvm's
 BLOCKED = float32(1e18)  # subtracted from a residual to take its row out of a search
 ROUNDING = float32(4e-6)  # a weight this close to a bound, relatively, is on it
+WELL_INSIDE = float32(0.99)  # of the way to a bound
 FLATTEST = float32(1e-12)  # stands in for the curvature between two identical rows
 
 # A search keeps the row in the low bits of its score, and so finds both in one pass.
@@ -177,11 +178,16 @@ def solve(
         up, down = weight[rising], weight[falling]
         bend = max(own + diagonal[falling] - TWO * first[falling], FLATTEST)
         step = overshoot * (top - residual[falling]) / bend
-        step = min(step, max(limit[rising], ZERO) - up, down - min(limit[falling], ZERO))
+        room = min(max(limit[rising], ZERO) - up, down - min(limit[falling], ZERO))
+        stay_free = step < WELL_INSIDE * room and no_fall[rising] + no_rise[falling] == ZERO
         sync()
-        if lane() == 0:
-            set_weight(rising, up + step, limit, weight, no_rise, no_fall)
-            set_weight(falling, down - step, limit, weight, no_rise, no_fall)
+        if not stay_free:
+            step = min(step, room)
+            if lane() == 0:
+                set_weight(rising, up + step, limit, weight, no_rise, no_fall)
+                set_weight(falling, down - step, limit, weight, no_rise, no_fall)
+        elif lane() == 0:  # most steps of a hard problem; the next need not wait for any flag
+            weight[rising], weight[falling] = up + step, down - step
         sync()
     return False
 
