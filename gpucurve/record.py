@@ -15,7 +15,7 @@ class Counts:
     Attributes
     ----------
     tested : int32, (n_sizes, n_repeats, n_labellings, n_classes)
-        The test rows of each class. Labelling 0 is the true one.
+        The test rows of each class that count for significance. Labelling 0 is the true one.
     missed : int32, (n_classifiers, n_sizes, n_repeats, n_labellings, n_classes)
         Those that were answered wrongly.
     confusion : float64, (n_classifiers, n_sizes, n_patients, n_classes, n_classes)

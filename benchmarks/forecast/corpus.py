@@ -12,6 +12,7 @@ from gpucurve.classifiers import DEFAULT_CLASSIFIERS, parse_classifiers
 from gpucurve.curves.metrics import error_of
 from gpucurve.engines.measuring import measure
 from gpucurve.errors import InputError
+from gpucurve.io.atomic import replacing
 from gpucurve.record import Counts
 from gpucurve.sampling.pilot import draw_patients, draw_pilot
 from gpucurve.sampling.protocols import protocol_for
@@ -43,13 +44,18 @@ class Measured:
     pilots: list[dict[str, Run]]
 
 
-def measured(task, cache):
-    path = cache / f"{task.name}.pickle"
+def cached(path, work):
+    """Return what `work` returns, from a file if it has been run before."""
     if not path.exists():
-        start = time.process_time()
-        path.write_bytes(pickle.dumps(_measure_task(task)))
-        print(f"{task.name}: {time.process_time() - start:.1f} s", file=sys.stderr)
+        start, result = time.process_time(), work()
+        with replacing(path) as draft:
+            draft.write_bytes(pickle.dumps(result))
+        print(f"{path.stem}: {time.process_time() - start:.1f} s", file=sys.stderr)
     return pickle.loads(path.read_bytes())
+
+
+def measured(task, cache):
+    return cached(cache / f"{task.name}.pickle", lambda: _measure_task(task))
 
 
 def _measure_task(task):

@@ -55,9 +55,9 @@ def observed(rng, latent, n_features):
     return np.where(skewed, np.exp(features * rng.uniform(0.3, 1, n_features)), features)
 
 
-def table(rng, n_patients, *, signal=True):
+def table(rng, n_patients, *, signal=True, widest=500):
     """Return one row a patient."""
-    n_classes, n_features = rng.choice([2, 2, 2, 2, 2, 3, 3, 5]), int(log_uniform(rng, 4, 500))
+    n_classes, n_features = rng.choice([2, 2, 2, 2, 2, 3, 3, 5]), int(log_uniform(rng, 4, widest))
     labels = rng.choice(n_classes, n_patients, p=class_shares(rng, n_classes, 0.2))
     n_latent = int(log_uniform(rng, 3, min(n_features, 80) + 1))
     latent = latent_rows(rng, labels, n_latent, log_uniform(rng, 0.7, 6) * signal)

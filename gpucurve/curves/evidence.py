@@ -59,7 +59,7 @@ def weigh(counts: Counts, settings: Settings, rows_per_patient: float) -> Eviden
     training_errors = error_of(counts.training, metric)
     later = counts.confusion[:, len(sizes) // 3 :].sum(axis=1)
     level, coin = error_of(later.sum(axis=1), metric), coin_variance(later[0], metric)
-    spread = standard_error(influence(later, metric), np.count_nonzero(later[0].sum(axis=(1, 2))))
+    spread = standard_error(influence(later, metric), later[0].sum(axis=(1, 2)))
     trend = _trend(sizes, counts.times_tested.sum(axis=1))
     return Evidence(
         sizes=sizes,

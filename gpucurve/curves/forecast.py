@@ -103,7 +103,7 @@ def fit_curves(record: Record, test: Significance) -> list[Curve]:
     own = weigh(record.counts, settings, record.rows_per_patient)
     if settings.protocol == "paper":
         return with_uncertainty(paper_laws(own, test.fitted), own, test, priors["paper"])
-    probes = record.probes and weigh(record.probes, settings, record.rows_per_patient)
+    probes = weigh(record.probes, settings, record.rows_per_patient) if record.probes else None
     prior = priors["probed" if probes else "alone"]
     return with_uncertainty(learned_laws(own, probes, record.kinds, prior), own, test, prior)
 

@@ -118,8 +118,7 @@ def row_gain(record: Record, classifier: str) -> RowGain | None:
     pair = np.stack([fewer.counts.confusion[place, 0], confusion[point]])
     gain = float(np.subtract(*error_of(pair.sum(axis=1), metric)))
     pulls = np.subtract(*influence(pair, metric))
-    n_tested = np.count_nonzero(fewer.counts.times_tested)
-    margin = quantile(0.5 + COVERAGE / 2) * float(standard_error(pulls, n_tested))
+    margin = quantile(0.5 + COVERAGE / 2) * float(standard_error(pulls, fewer.counts.times_tested))
     verdict = CANNOT_TELL
     if gain - margin > 0 and gain >= SLIGHT:
         verdict = "more rows help"

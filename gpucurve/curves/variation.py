@@ -22,8 +22,9 @@ def influence(confusion: np.ndarray, metric: str) -> np.ndarray:
     return (share * (missed - rate * tested)).sum(axis=-1)
 
 
-def standard_error(pulls: np.ndarray, n_patients: int) -> np.ndarray:
+def standard_error(pulls: np.ndarray, times_tested: np.ndarray) -> np.ndarray:
     """Return the standard error that goes with `influence`, or with a difference of two."""
+    n_patients = int(np.count_nonzero(times_tested))
     return np.sqrt((pulls**2).sum(axis=-1) * n_patients / max(n_patients - 1, 1))
 
 
@@ -46,7 +47,7 @@ def patient_variance(
     found, expected = (share * missed).sum(axis=1), (share * rate * tested).sum(axis=1)
     squares = np.einsum("k,pkl,l->p", share[0], miss_products, share[0])
     squares += expected * (expected - 2 * found) / np.maximum(times_tested, 1)
-    n_patients = np.count_nonzero(times_tested)
+    n_patients = int(np.count_nonzero(times_tested))
     return max(float(squares.sum() * times_tested.sum()), 0) * n_patients / max(n_patients - 1, 1)
 
 

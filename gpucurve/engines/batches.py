@@ -62,6 +62,7 @@ class Bench:
         self._features = target.xp.asarray(protocol.pilot.features)
         self._truths = target.xp.asarray(protocol.truths, order="C")
         pilot = protocol.pilot
+        self._counted = target.xp.asarray(protocol.counted.astype(np.int32))
         self._rows = subsets.Rows(
             labels=self._truths[0],
             patients=target.xp.asarray(pilot.patients),
@@ -110,7 +111,9 @@ class Bench:
         recall = _on_training_rows(fits, n_recalled) if n_recalled > 0 else None
 
         def tallied(answers: Answers, rows: Array, n_rows: Array) -> tuple[Array, Array, Array]:
-            return subsets.tallied(target, answers.classes, self._truths, rows, n_rows, n_classes)
+            return subsets.tallied(
+                target, answers.classes, self._truths, self._counted, rows, n_rows, n_classes
+            )
 
         tallies = []
         for classifier, engine in jobs:

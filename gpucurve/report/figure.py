@@ -30,7 +30,7 @@ def save_curves(
     paths: Iterable[Path], curves: Mapping[str, Curve], summary: Mapping[str, Any]
 ) -> None:
     figure = Figure(figsize=(7, 4.4))
-    figure.subplots_adjust(left=0.1, right=0.97, bottom=0.12, top=0.92)
+    figure.subplots_adjust(left=0.12, right=0.97, bottom=0.12, top=0.92)
     draw_curves(figure.subplots(), curves, summary)
     save_figure(figure, paths)
 

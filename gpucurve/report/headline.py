@@ -113,11 +113,11 @@ def _recruitment(summary: Summary) -> str:
 
 def _choice(summary: Summary) -> str:
     chances = {name: own["probability_best"] for name, own in summary["classifiers"].items()}
-    ranked = sorted((name for name in chances if chances[name] is not None), key=chances.get)
-    if len(ranked) < 2:
-        return ""
     best = summary["best"]
-    rival = next(name for name in reversed(ranked) if name != best)
+    rivals = [name for name, chance in chances.items() if chance is not None and name != best]
+    if not rivals:
+        return ""
+    rival = max(rivals, key=chances.__getitem__)
     odds = f"{best} is best at {summary['at']:,} with a probability of {probability(chances[best])}"
     if chances[best] >= CLEAR:
         return f"{odds}."

@@ -40,9 +40,12 @@ class Protocol(ABC):
         The numbers of training patients.
     truths : uint8, (n_labellings or 1, n_rows)
         What each labelling's answers are marked against.
+    counted : bool, (n_rows,)
+        The rows that count in the test of significance.
     """
 
     truths: np.ndarray
+    counted: np.ndarray
 
     def __init__(self, pilot: Pilot, settings: Settings, pool: np.ndarray) -> None:
         self.pilot, self.settings = pilot, settings
@@ -117,6 +120,7 @@ class Resampled(Protocol):
             )
         super().__init__(pilot, settings, pool=np.arange(pilot.n_patients))
         self.truths = np.vstack([pilot.labels, _relabel(pilot, settings)])
+        self.counted = _matched(pilot)
 
     def _default_sizes(self, n_pool: int) -> tuple[int, ...]:
         sizes = {(n_pool * percent + 50) // 100 for percent in (20, 35, 50, 65, 80, 90)}
@@ -144,6 +148,7 @@ class Paper(Protocol):
             )
         super().__init__(pilot, settings, pool)
         self.truths = pilot.labels[None]
+        self.counted = np.ones(len(pilot.labels), bool)
 
     def _default_sizes(self, n_pool: int) -> tuple[int, ...]:
         return tuple(sorted({max((n_pool * sixths + 3) // 6, 2) for sixths in range(1, 7)}))
@@ -196,6 +201,18 @@ def _relabel(pilot: Pilot, settings: Settings) -> np.ndarray:
         shuffled = rng.permuted(np.tile(groups, (n_labellings, 1, 1)), axis=2)
         renamed[:, patients, classes] = shuffled.reshape(n_labellings, len(classes))
     return renamed[:, pilot.patients, pilot.labels]
+
+
+def _matched(pilot: Pilot) -> np.ndarray:
+    """Mark as many rows of each of a patient's classes as the patient has of the scarcest.
+
+    Otherwise the true labelling alone would have all the small lesions in one class. Its error
+    would vary more than the others', and be the lowest too often.
+    """
+    counts = pilot.class_counts()
+    fewest = np.where(counts > 0, counts, counts.max()).min(axis=1)
+    n_matched = fewest * np.count_nonzero(counts, axis=1)  # the classes take turns in the rows
+    return np.arange(len(pilot.labels)) < (pilot.starts + n_matched)[pilot.patients]
 
 
 def _quarter(pilot: Pilot, seed: int) -> np.ndarray:

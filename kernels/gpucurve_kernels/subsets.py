@@ -137,14 +137,20 @@ def weigh_classes(labels: Array, weights: Array, shares: Array) -> None:
 
 
 def tallied(
-    target: Target, answers: Array, truths: Array, test_rows: Array, n_test: Array, n_classes: int
+    target: Target,
+    answers: Array,
+    truths: Array,
+    counted: Array,
+    test_rows: Array,
+    n_test: Array,
+    n_classes: int,
 ) -> tuple[Array, Array, Array]:
     """Count a stack's answers against `truths`, (n_labellings or 1, n_table_rows).
 
     Returns
     -------
     tested, missed : int32, (n_subsets, n_labellings, n_classes)
-        The test rows of each class, and those of them that were answered wrongly.
+        The test rows of each class whose `counted` is 1, and those of them answered wrongly.
     called : int32, (n_table_rows, n_classes)
         How often the first labelling's classifiers gave each row each class.
     """
@@ -153,13 +159,16 @@ def tallied(
     counts = xp.zeros((2, n_subsets, n_labellings, n_classes), np.int32)
     called = xp.zeros(truths.shape[1] * n_classes, np.int32)
     n_teams = target.n_teams(n_subsets * n_labellings)
-    target.launch(tally, n_teams, answers, truths, test_rows, n_test, counts[0], counts[1], called)
+    target.launch(
+        tally, n_teams, answers, truths, counted, test_rows, n_test, counts[0], counts[1], called
+    )
     return counts[0], counts[1], called.reshape(-1, n_classes)
 
 
 def tally(
     answers: Array,
     truths: Array,
+    counted: Array,
     test_rows: Array,
     n_test: Array,
     tested: Array,
@@ -173,9 +182,9 @@ def tally(
         truth = truths[labelling % len(truths)]
         own_tested, own_missed = tested[subset, labelling], missed[subset, labelling]
         for place in range(lane(), n_test[subset], LANES):
-            label = truth[rows[place]]
-            add_to(own_tested, label, 1)
-            add_to(own_missed, label, int32(answer[place] != label))
+            label, count = truth[rows[place]], counted[rows[place]]
+            add_to(own_tested, label, count)
+            add_to(own_missed, label, int32(count * (answer[place] != label)))
             if labelling == 0:
                 add_to(called, int64(rows[place]) * n_classes + int64(answer[place]), 1)
 
