@@ -25,6 +25,8 @@ def assemble(
 ) -> Dataset:
     """Return the dataset of the cases that have rows, and of the classes that occur."""
     notes = [*manifest.notes, *_on_cases(found, recipe), *_on_pixels(found, measured, recipe)]
+    if options.background is None:
+        _check_losses(manifest, found, measured, recipe)
     pairs = zip(found, measured, strict=True)
     kept = [(findings.case, result) for findings, result in pairs if len(result.rows.labels)]
     if empty := [x.case.name for x, y in zip(found, measured, strict=True) if not y.features]:
@@ -68,8 +70,22 @@ def assemble(
     )
 
 
+def _check_losses(
+    manifest: Manifest, found: Sequence[Findings], measured: Sequence[Measured], recipe: Recipe
+) -> None:
+    """Refuse a guess at the background that took most of what was labelled."""
+    tallies = [result.rows.tally for it, result in zip(found, measured, strict=True) if not it.roi]
+    n_lost, n_marked = (sum(it[key] for it in tallies) for key in ("marked background", "marked"))
+    if 2 * n_lost > n_marked:
+        raise InputError(
+            f"{manifest.path}: {n_lost / n_marked:.0%} of the labelled pixels look like "
+            f"{recipe.background}. Keep them with --background none or a roi column, or leave them "
+            f"out with --background {recipe.background}."
+        )
+
+
 def _settings(manifest: Manifest, options: Options, recipe: Recipe) -> dict[str, Any]:
-    masks = "soft" if recipe.classes.is_soft else "labels"
+    masks = "soft" if recipe.classes.white else "labels"
     return {
         "unit": recipe.unit,
         "features": [function_name(it) if callable(it) else it for it in recipe.features],
@@ -92,7 +108,7 @@ def _cases(names: Sequence[str]) -> str:
 
 
 def _on_cases(found: Sequence[Findings], recipe: Recipe) -> Iterator[str]:
-    if recipe.classes.is_soft:
+    if recipe.classes.white:
         yield "The masks have soft edges, and were cut at half."
     if empty := [it.case.name for it in found if it.mask and not it.mask.marks]:
         yield f"Nothing is marked in the masks of {_cases(empty)}."

@@ -23,7 +23,6 @@ WINDOW_RADIUS = 2
 TRUNCATE = 3.0
 MATRIX_SIGMAS = 200
 GABOR_TRUNCATE = 2.5
-GABOR_ROWS = 2**12
 
 
 @dataclass(kw_only=True, eq=False)
@@ -133,8 +132,9 @@ def _gabor(plane: PixelPlane, wavelength: int) -> Array:
     bank = xp.asarray(np.hstack([bank.real, bank.imag]), np.float32)
 
     out = xp.empty(plane.corners.shape[1], np.float32)
-    for start in range(0, len(out), GABOR_ROWS):
-        rows = slice(start, start + GABOR_ROWS)
+    n_rows = max(1, plane.target.chunk_bytes // bank[:, 0].nbytes)
+    for start in range(0, len(out), n_rows):
+        rows = slice(start, start + n_rows)
         responses = plane.patches(offsets, rows).reshape(-1, len(bank)) @ bank
         out[rows] = xp.hypot(*xp.split(responses, 2, axis=1)).mean(axis=1)
     return out

@@ -16,6 +16,7 @@ COLOURS = ["red", "green", "blue"]
 STAINED_ABOVE = 0.3
 MOST_ROWS = 100_000_000
 MOST_PROBLEMS = 50
+MOST_ZOOM = 8
 
 
 def settle(
@@ -28,6 +29,7 @@ def settle(
     unit = options.unit or ("region" if any(case.is_slide for case in found) else "pixel")
     channels, series = _channels(found, problems)
     microns_per_pixel = _resolution(found, options, problems)
+    step_mm = _step(found, options, problems) if unit == "pixel" else None
     try:
         classes = _classes(manifest, found, options)
     except InputError as error:
@@ -41,7 +43,6 @@ def settle(
     looks = [case.looks[name] for case in found]
     is_colour = len(channels) == 1 and len(used) == 3 and all(x.kind == "colour" for x in looks)
     is_stained = is_colour and statistics.median(x.brightness for x in looks) > STAINED_ABOVE
-    spacings = [case.finest_mm for case in found if case.finest_mm]
     return Recipe(
         unit=unit,
         features=options.features,
@@ -52,7 +53,7 @@ def settle(
         series=series,
         region_size=options.region_size,
         microns_per_pixel=microns_per_pixel,
-        step_mm=options.step_mm or (statistics.median_low(spacings) if spacings else None),
+        step_mm=step_mm,
         rows_per_class=options.rows_per_class,
         seed=options.seed,
     )
@@ -127,12 +128,29 @@ def _resolution(found: Sequence[Findings], options: Options, problems: list[str]
                 f"{case.case.place}: {path} does not state its resolution, so it cannot be read at "
                 f"{chosen:.4g} microns a pixel. Give its own in a 'microns_per_pixel' column."
             )
-        elif chosen and case.microns_per_pixel > 4 * chosen:
+        elif chosen and case.microns_per_pixel > MOST_ZOOM * chosen:
             problems.append(
                 f"{case.case.place}: {path} has {case.microns_per_pixel:.4g} microns a pixel, too "
                 f"coarse to be read at {chosen:.4g}. Raise --microns-per-pixel."
             )
     return chosen
+
+
+def _step(found: Sequence[Findings], options: Options, problems: list[str]) -> float | None:
+    """Return the step asked for, or else the usual distance between the closest voxels."""
+    spacings = [case.finest_mm for case in found if case.finest_mm]
+    if not spacings:
+        if options.step_mm:
+            problems.append("No image states its spacing in millimetres. Leave --step-mm out.")
+        return None
+    step = options.step_mm or statistics.median_low(spacings)
+    problems += [
+        f"{case.case.place}: the voxels are {case.finest_mm:.3g} mm apart, over {MOST_ZOOM} times "
+        f"more or less than the step of {step:.3g} mm. Check the file's units, or --step-mm."
+        for case in found
+        if case.finest_mm and not 1 / MOST_ZOOM <= step / case.finest_mm <= MOST_ZOOM
+    ]
+    return step
 
 
 def _classes(manifest: Manifest, found: Sequence[Findings], options: Options) -> Classes:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.errors import InputError, listing, suggest
-from gpucurve.io.masks import BACKGROUND, FIRST_COLOUR, Contents, distinct, snapped
-from gpucurve.io.raster import full_scale
+from gpucurve.io.masks import BACKGROUND, NEAR_WHITE, Contents, distinct, snapped
 
 MOST_CLASSES = 32
+FEWEST_SHADES = 4
 UNKNOWN = -1
 TWO_CLASSES = ("negative", "positive")
 EVERY_MARK = "nonzero"
@@ -25,13 +25,13 @@ class Classes:
     names : tuple of str
     codes : mapping of str to int
         Places in `names`, by label in lower case. What is absent belongs to the first class.
-    is_soft : bool
-        Whether masks have blurred edges, and are cut at half.
+    white : float or None
+        The largest value, if masks have soft edges and are cut at half of it.
     """
 
     names: tuple[str, ...]
     codes: Mapping[str, int]
-    is_soft: bool = False
+    white: float | None = None
 
     def code(self, name: str) -> int:
         """Return the class of a label, a mask value or the name of an outline."""
@@ -39,8 +39,8 @@ class Classes:
 
     def decode(self, values: np.ndarray, contents: Contents) -> np.ndarray:
         """Return the class of each value in part of a mask, or `UNKNOWN` where it is NaN."""
-        if self.is_soft and not contents.is_named:
-            codes = (values > _half(contents)).astype(np.int8)
+        if self.white and not contents.is_named:
+            codes = (values > _half(contents, self.white)).astype(np.int8)
         else:
             # An instance map has more values than were listed. They share the last one's class.
             last = max(contents.names)
@@ -88,7 +88,7 @@ def classes_of_masks(
                 f"The masks have soft edges and are cut at half, so --positive {listing(positive)} "
                 "does not apply. Leave it out, or give --masks labels."
             )
-        return Classes(names=TWO_CLASSES, codes=everything.codes, is_soft=True)
+        return Classes(names=TWO_CLASSES, codes=everything.codes, white=max([1, *values.values()]))
     if positive is not None and list(positive) == [EVERY_MARK]:
         return everything
     is_binary = len(marks + named) <= 1 or (len(named) <= 1 and _are_binary(numbered))
@@ -130,18 +130,22 @@ def _are_binary(masks: Sequence[Contents]) -> bool:
 
 
 def _are_soft(masks: Sequence[Contents]) -> bool:
-    """Whether the values between zero and white are blur, not classes with areas of their own."""
+    """Whether the values below white are blur, and not classes with areas of their own."""
     graded = [mask for mask in masks if len(mask.marks) > 1]
-    marks = [mark for mask in graded for mark in mask.marks]
-    if not marks or max(marks) >= FIRST_COLOUR:
+    marks = {mark for mask in graded for mark in mask.marks}
+    if not marks or not (0 < max(marks) <= 1 or max(marks) in (255, 65535)):
         return False
-    if any(mask.path.suffix.lower() in (".jpg", ".jpeg") for mask in graded):
-        return True
-    reaches_white = max(marks) in (255, 65535) or any(0 < mark < 1 for mark in marks)
     n_between = sum(mask.n_between for mask in graded)
-    return reaches_white and 2 * sum(mask.n_level for mask in graded) <= n_between
+    if any(mask.path.suffix.lower() in (".jpg", ".jpeg") for mask in graded):
+        # JPEG leaves level patches near black, but none of mid-grey unless that is a class.
+        return 10 * sum(mask.n_level_grey for mask in graded) <= n_between
+    is_blurred = (
+        len(marks) >= FEWEST_SHADES and 2 * sum(mask.n_level for mask in graded) < n_between
+    )
+    return is_blurred or min(marks) > NEAR_WHITE * max(marks)
 
 
-def _half(mask: Contents) -> float:
+def _half(mask: Contents, white: float) -> float:
+    """Return where to cut a mask. Some among soft ones may be sharp, or run from 0 to 1."""
     largest = max(mask.marks, default=1)
-    return (largest if len(mask.marks) <= 1 else full_scale(largest) or largest) / 2
+    return (largest if len(mask.marks) <= 1 else 1 if largest <= 1 else white) / 2

@@ -15,6 +15,7 @@ from gpucurve.io.resampling import aligned, rescaled
 
 FIRST_COLOUR = 2**24  # A colour is this plus its 24 bits, so that none is mistaken for a grey.
 MOST_VALUES = 1000
+NEAR_WHITE = 0.9
 BACKGROUND = "background"
 
 
@@ -29,7 +30,9 @@ class Contents:
     n_between : int
         The pixels that are neither zero nor near the largest value...
     n_level : int
-        ...and those of them that equal their four neighbours, as on the plateau of a class.
+        ...and those of them that equal their four neighbours, as on the plateau of a class...
+    n_level_grey : int
+        ...and those of them that are not near zero either.
     """
 
     path: Path
@@ -37,6 +40,7 @@ class Contents:
     is_named: bool = False
     n_between: int = 0
     n_level: int = 0
+    n_level_grey: int = 0
 
     @property
     def marks(self) -> list[float]:
@@ -71,7 +75,7 @@ def contents_of(mask: Raster) -> Contents:
         return Contents(path=mask.path, names={0: BACKGROUND, **mask.names}, is_named=True)
     mask = mask.source or mask
     found: set[float] = {0}
-    n_between = n_level = 0
+    n_between = n_level = n_level_grey = 0
     for window in blocks(mask.shape):
         values = mask.read(window)[0]
         here = distinct(values)
@@ -80,13 +84,18 @@ def contents_of(mask: Raster) -> Contents:
             found.update(snapped(value) for value in here[-1:])
         if len(here) > 2:
             inner = values[:, 1:-1, 1:-1]
-            chosen = (inner > 0) & (inner < 0.9 * float(here[-1]))
+            chosen = (inner > 0) & (inner < NEAR_WHITE * float(here[-1]))
             n_between += int(np.count_nonzero(chosen))
             for neighbour in (np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]):
                 chosen &= inner == values[:, *neighbour]
             n_level += int(np.count_nonzero(chosen))
+            n_level_grey += int(
+                np.count_nonzero(inner[chosen] > (1 - NEAR_WHITE) * float(here[-1]))
+            )
     names = {value: _name(value) for value in sorted(found)}
-    return Contents(path=mask.path, names=names, n_between=n_between, n_level=n_level)
+    return Contents(
+        path=mask.path, names=names, n_between=n_between, n_level=n_level, n_level_grey=n_level_grey
+    )
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

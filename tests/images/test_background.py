@@ -84,3 +84,10 @@ def test_air_does_not_change_the_scale_of_tissue(cohort):
         dataset.features[(dataset.case_index == n) & (dataset.labels == 1)] for n in (0, 1)
     )
     np.testing.assert_allclose(tight, loose, atol=0.1)
+
+
+def test_a_guess_that_takes_most_labelled_pixels_is_refused(cohort):
+    cohort.add(head(), mask=left_part(SHAPE, 20))
+
+    assert "look like air" in cohort.refusal()
+    assert cohort.extract(background="air").labels.any()

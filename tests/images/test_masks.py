@@ -152,3 +152,21 @@ def test_masks_outrank_labels_unless_a_label_column_is_named(cohort):
 
     assert cohort.extract().class_names == ("negative", "positive")
     assert cohort.extract(label="label").class_names == ("a", "b")
+
+
+def test_a_thin_class_is_not_taken_for_blur(cohort):
+    trimap = left_part(SHAPE, 16) + left_part(SHAPE, 15)
+
+    dataset = cohort.add(noise(*SHAPE), mask=np.uint8([0, 128, 255])[trimap]).extract()
+
+    np.testing.assert_array_equal(painted(dataset, SHAPE), trimap)
+    np.testing.assert_array_equal(painted(cohort.extract(masks="soft"), SHAPE), MASK)
+
+
+def test_label_maps_spoiled_by_jpeg_or_interpolation_are_refused(cohort):
+    rings = np.digitize(np.hypot(*(np.indices((96, 96)) - 48)), [40, 20])
+    cohort.add(noise(96, 96), mask=cohort.picture(np.uint8([0, 128, 255])[rings], ".jpg"))
+    assert "--masks soft" in cohort.refusal()
+
+    cohort.rows[0]["mask"] = cohort.tiff(ndimage.gaussian_filter(np.float32(rings), 1)).name
+    assert "--masks soft" in cohort.refusal()

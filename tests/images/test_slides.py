@@ -160,3 +160,17 @@ def test_rescaling_in_windows_is_rescaling_whole(height, width, side, nearest):
         np.testing.assert_allclose(small.read(window), expected[:, *window], rtol=1e-5)
     if not nearest and height <= 40 and width <= 50:
         assert expected.mean() == pytest.approx(values.mean(), rel=1e-5)
+
+
+def test_a_fourth_sequence_is_not_taken_for_transparency(cohort):
+    cohort.add(cohort.tiff(noise(40, 40, 4), photometric="rgb"), mask=left_part((40, 40), 9))
+
+    assert "fourth channel" in cohort.refusal()
+
+
+def test_a_last_block_may_be_narrower_than_a_region(cohort):
+    shape = 30, blocks((1, 30, 10_000), multiple=30)[0][2].stop + 5
+
+    dataset = cohort.add(noise(*shape), mask=left_part(shape, 30)).extract("region")
+
+    assert len(dataset.labels) == shape[1] // 30

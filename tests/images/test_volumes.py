@@ -187,3 +187,28 @@ def test_features_respect_voxel_spacing(cohort, container):
     fine = fine.reshape(41, -1, 4)[::2].reshape(coarse.shape)
     fine, coarse = ((it - it.min(axis=0)) / np.ptp(it[:, 0]) for it in (fine, coarse))
     np.testing.assert_allclose(coarse, fine, atol=0.02)
+
+
+def test_a_spacing_in_the_wrong_units_is_refused(cohort):
+    for seed, mm in enumerate([1, 1, 0.001]):
+        cohort.add(cohort.volume(noise(*SHAPE, seed=seed), spacing=(mm,) * 3), label=seed)
+
+    assert "line 4: the voxels are 0.001 mm apart" in cohort.refusal()
+
+
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".nrrd", ".mha", ".dcm", ".tif"])
+def test_a_file_cut_short_is_refused(cohort, suffix):
+    path = cohort.volume(noise(6, 64, 64), suffix)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+
+    assert path.name in cohort.add(path, mask=left_part((6, 64, 64), 9)).refusal()
+
+
+def test_a_sheared_grid_is_refused(cohort):
+    path = cohort.volume(IMAGE, ".nii")
+    header = bytearray(path.read_bytes())
+    header[252:254] = bytes(2)  # No qform, and a shear in the first row of the sform.
+    header[284:288] = np.float32(0.3).tobytes()
+    path.write_bytes(header)
+
+    assert "sheared" in cohort.add(path, mask=MASK).refusal()

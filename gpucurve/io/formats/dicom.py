@@ -9,7 +9,7 @@ from gpucurve.errors import InputError, listing
 from gpucurve.io.formats.volumes import affine_of, open_volume, read_header, read_voxels
 from gpucurve.io.raster import Raster, held
 
-SERIES, DESCRIPTION = "0020|000e", "0008|103e"
+SERIES, DESCRIPTION, POSITION = "0020|000e", "0008|103e", "0020|0032"
 # Temporal position, acquisition date and time, trigger time, and last the instance number.
 TIME_TAGS = ("0020|0100", "0008|0022", "0008|0032", "0018|1060", "0020|0013")
 SAME_PLACE_MM = 0.01
@@ -83,6 +83,8 @@ def _check_alike(folder: Path, headers: list[Header]) -> None:
         name = Path(header.GetFileName()).name
         if header.GetSize()[2] > 1 or header.GetNumberOfComponents() > 1:
             raise InputError(f"{folder}: {name} is not one grey slice. Name that file itself.")
+        if not _tag(header, POSITION):
+            raise InputError(f"{folder}: {name} has no position. List each file as its own case.")
         axes = affine_of(header)[:3, 1:3], affine_of(first)[:3, 1:3]
         if header.GetSize() != first.GetSize() or not np.allclose(*axes, atol=1e-3):
             raise InputError(

@@ -51,7 +51,7 @@ def _qupath(path: Path, document: Any) -> Iterator[Outline]:
         # Cells that QuPath detected inside an annotation would otherwise punch holes in it.
         is_used = geometry is not None and (kind == UNNAMED or not has_annotations)
         area = _repaired(shapely.geometry.shape(geometry)) if is_used else shapely.Polygon()
-        yield Outline(str(classification or about.get("name") or UNNAMED), area)
+        yield Outline(str(classification or about.get("name") or UNNAMED).strip(" \0"), area)
 
 
 def _asap(root: ElementTree.Element) -> Iterator[Outline]:

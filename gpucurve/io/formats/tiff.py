@@ -16,6 +16,7 @@ from gpucurve.io.raster import ChannelKind, Raster, Window, decoding, held, on_b
 
 STREAM_ABOVE_BYTES = 2**26
 LARGEST_PIECE_BYTES = 2**29
+MOST_OPACITIES = 32
 SLICE_AXES = "ZQI"  # tifffile calls a stack of unexplained pages Q or I.
 MICRONS = {
     "nm": 1e-3,
@@ -83,6 +84,11 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
         values = values.reshape(n_stored, -1, *values.shape[-2:])
         if palette is not None:
             return palette[:, values[0]]
+        if has_alpha and not is_mask and len(np.unique(values[3, :, ::3, ::3])) > MOST_OPACITIES:
+            raise InputError(
+                f"{path} calls its fourth channel transparency, but that looks like an image. Save "
+                "it as OME-TIFF with four channels, or give each an image_<name> column."
+            )
         return on_backdrop(values, white=not is_mask) if has_alpha else values
 
     streamed = level.nbytes > STREAM_ABOVE_BYTES

@@ -1,5 +1,8 @@
 """NIfTI, NRRD, MetaImage and single DICOM files, through SimpleITK."""
 
+import gzip
+import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +13,7 @@ import SimpleITK as sitk
 from gpucurve.errors import InputError
 from gpucurve.io.raster import ChannelKind, Raster, Shape, decoding, held, whole
 
-MODALITY = "0008|0060"
+MODALITY, TIME_POINTS = "0008|0060", "0020|0105"
 REMEDIES = [
     ("bzip2", "is compressed with bzip2, which SimpleITK lacks. Save it with gzip."),
     ("orthonormal", "has a sheared voxel grid. Resample it onto a rectangular one."),
@@ -35,7 +38,11 @@ def open_volume(path: Path, *, is_mask: bool) -> Raster:
     if header.GetDimension() > 4:
         raise InputError(f"{path} has {header.GetDimension()} axes. Save at most x, y, z and time.")
     width, height, depth, n_times = (*header.GetSize(), 1, 1)[:4]
+    if depth > 1 and int(tags.get(TIME_POINTS, "").strip() or 1) > 1:
+        raise InputError(f"{path} mixes slices and time points in its frames. Convert it to NIfTI.")
     shape, n_components = (depth, height, width), header.GetNumberOfComponents()
+    if path.name.lower().endswith((".nii", ".nii.gz")):
+        _check_whole(path, tags)
     is_colour = n_components == 3 and n_times == 1 and header.GetPixelID() == sitk.sitkVectorUInt8
     n_channels = n_times * n_components
     kind: ChannelKind = "colour" if is_colour else "series" if n_channels > 1 else "separate"
@@ -82,6 +89,22 @@ def affine_of(header: sitk.ImageFileReader) -> np.ndarray:
     affine[:n_spatial, :n_spatial] = steps[:n_spatial, :n_spatial]
     affine[:n_spatial, 3] = header.GetOrigin()[:n_spatial]
     return affine[:, [2, 1, 0, 3]]
+
+
+def _check_whole(path: Path, tags: Mapping[str, str]) -> None:
+    """Refuse a NIfTI file that was cut short, whose missing voxels SimpleITK would make up."""
+    n_voxels = math.prod(int(tags[f"dim[{axis + 1}]"]) for axis in range(int(tags["dim[0]"])))
+    needed = int(float(tags["vox_offset"])) + n_voxels * int(tags["bitpix"]) // 8
+    with path.open("rb") as file:
+        n_bytes = file.seek(-4, os.SEEK_END) + 4
+        if path.suffix.lower() == ".gz":
+            # A gzip file ends with its contents' length, so unpacking is seldom needed.
+            n_bytes = int.from_bytes(file.read(), "little")
+            if n_bytes != needed:
+                with gzip.open(path) as contents:
+                    n_bytes = contents.seek(0, os.SEEK_END)
+    if n_bytes < needed:
+        raise InputError(f"{path} ends after {n_bytes:,} of {needed:,} bytes. Copy it again.")
 
 
 def _with_segments(layers: Raster, tags: Mapping[str, str]) -> Raster:
