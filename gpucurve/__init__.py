@@ -1,8 +1,23 @@
 """Forecast a classifier's error on more patients from a small annotated pilot."""
 
-import lazy_loader
+import importlib
+import pathlib
+import re
 
 __version__ = "0.1.0"
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_STUB = pathlib.Path(__file__).with_suffix(".pyi").read_text()
+_HOMES = {name: home for home, name in re.findall(r"from (\S+) import \(?\s*(\w+)", _STUB)}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,10 +8,8 @@ from gpucurve.classifiers import Classifier
 from gpucurve.engines.estimators import EstimatorEngine
 from gpucurve.engines.targets import INSTALL, Unavailable, cuda_target
 from gpucurve_kernels.lanes import Array
+from gpucurve_kernels.svm.classify import MAX_SMO_STEPS
 from gpucurve_kernels.trees.bins import N_BINS
-
-# cuML's linear SVC can run for very long on hard labels. This counts its outer and inner steps.
-MAX_ITERATIONS = 10_000_000
 
 
 def cuml_engine() -> EstimatorEngine:
@@ -45,7 +43,7 @@ def make_cuml(classifier: Classifier, train: Array, seed: int) -> Any:
             kernel=classifier.kind.removeprefix("svm-"),
             gamma=settings.get("gamma") or (1 / (n_features * variance) if variance else 1.0),
             decision_function_shape="ovo",
-            max_iter=MAX_ITERATIONS,
+            max_iter=MAX_SMO_STEPS,  # its linear kernel can run for very long on hard labels
             output_type="cupy",
         )
     # cuML has no single tree, but a forest of one that sees every row and feature is close.

@@ -20,11 +20,3 @@ def install_gpu(monkeypatch):
 @pytest.fixture
 def simulated_gpu(install_gpu):
     return install_gpu(SimulatedGpu())
-
-
-@pytest.fixture(scope="session")
-def real_gpu():
-    try:
-        return targets.cuda_target()
-    except targets.Unavailable as problem:
-        pytest.skip(str(problem))

@@ -130,7 +130,7 @@ def test_a_users_cuml_estimator_runs_on_the_device(cuml_without_a_gpu):
 def test_cupy_has_every_function_that_the_engines_call(simulated_gpu):
     import cupy
 
-    X, (y,), _, _ = problem(14, 2, 3, n_sets=1)
+    X, y = problem(15, 2)[0], np.arange(15) % 3
     classifiers = "svm-linear,svm-rbf,knn,c45,forest:trees=1"
 
     gpucurve.run(X, y, classifiers=classifiers, repeats=1, permutations=1, engine="cuda")

@@ -1,5 +1,3 @@
-"""The GPU engines on a real device."""
-
 import shutil
 import subprocess
 import sys
@@ -12,7 +10,7 @@ import gpucurve
 from gpucurve.classifiers import SETTINGS
 from tests.kernels.problems import problem
 
-pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("real_gpu")]
+pytestmark = pytest.mark.gpu
 
 SHAPES = [(8, 30, 2), (33, 12, 3), (300, 1000, 2), (1000, 14, 2), (400, 6, 3)]
 
@@ -46,9 +44,8 @@ def test_a_study_of_cupy_arrays_agrees_with_the_cpu(real_gpu):
     got = gpucurve.run(real_gpu.xp.asarray(X), real_gpu.xp.asarray(y), engine="cuda", **options)
     expected = gpucurve.run(X, y, engine="cpu", **options)
 
-    np.testing.assert_allclose(
-        got.to_frame().mean_error, expected.to_frame().mean_error, atol=0.005
-    )
+    for name, curve in expected.curves.items():
+        np.testing.assert_allclose(got.curves[name].mean_error, curve.mean_error, atol=0.005)
 
 
 def test_another_stream_gives_the_same_answer(real_gpu):

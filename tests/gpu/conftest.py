@@ -1,0 +1,11 @@
+import pytest
+
+from gpucurve.engines import targets
+
+
+@pytest.fixture(scope="session", autouse=True)
+def real_gpu():
+    try:
+        return targets.cuda_target()
+    except targets.Unavailable as problem:
+        pytest.skip(str(problem))
