@@ -140,7 +140,7 @@ def extract(
     with threads(workers) as pool:
         found: list[Findings] = []
         problems: list[str] = []
-        for outcome in _each_case(pool, cases, None, lambda at, scan, _: survey(cases[at], scan)):
+        for outcome in each_case(pool, cases, None, lambda at, scan, _: survey(cases[at], scan)):
             if isinstance(outcome, InputError):
                 problems.append(str(outcome))
             else:
@@ -153,7 +153,7 @@ def extract(
             return measure_case(found[at], scan, recipe, columns, target, each)
 
         measured: list[Measured] = []
-        for result in _each_case(pool, cases, recipe.microns_per_pixel, measure):
+        for result in each_case(pool, cases, recipe.microns_per_pixel, measure):
             if isinstance(result, InputError):
                 raise result
             measured.append(result)
@@ -167,7 +167,7 @@ def extract(
     return dataset
 
 
-def _each_case(
+def each_case(
     pool: Executor,
     cases: Sequence[Case],
     microns_per_pixel: float | None,

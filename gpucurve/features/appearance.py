@@ -86,12 +86,12 @@ def appraise(
     """Find a case's tissue, and measure its planes there."""
     shrink = math.ceil(math.sqrt(scan.n_values / OVERVIEW_VALUES))
     shape = (scan.shape[0], *(math.ceil(side / shrink) for side in scan.shape[1:]))
-    overviews = [_overview(image, shape, each) for image in scan.images.values()]
+    overviews = [overview_of(image, shape, each) for image in scan.images.values()]
     first = overviews[0]
     largest = float(np.max(first, where=np.isfinite(first), initial=0))
     white = 255.0 if first.dtype == np.uint8 else full_scale(largest) or largest
     if scan.roi is not None:
-        tissue = inside_roi(_overview(scan.roi, shape, each)[0])
+        tissue = inside_roi(overview_of(scan.roi, shape, each)[0])
     elif recipe.background == "none":
         tissue = np.ones(shape, bool)
     else:
@@ -123,7 +123,8 @@ def _by_name(recipe: Recipe, sequences: Iterable[np.ndarray]) -> dict[str, np.nd
     }
 
 
-def _overview(image: Raster, shape: tuple[int, ...], each: Map) -> np.ndarray:
+def overview_of(image: Raster, shape: tuple[int, ...], each: Map) -> np.ndarray:
+    """Return every channel of an image, thinned to a shape, without holding the whole."""
     small = image if shape == image.shape else rescaled(image, shape, nearest=True)
     finest = image.levels[0] if image.levels else image
     n_pixels = BLOCK_PIXELS * math.prod(shape) // math.prod(finest.shape)

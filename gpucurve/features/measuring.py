@@ -38,36 +38,54 @@ def measure_case(
     found: Findings, scan: Scan, recipe: Recipe, columns: Columns, target: Target, each: Map
 ) -> Measured:
     """Choose a case's rows, and measure them a tile at a time."""
-    inside_roi = _roi_rule(found.roi)
-    planes = [*columns.by_plane, *(channel_names(recipe) if columns.functions else [])]
-    seen = appraise(scan, recipe, planes, inside_roi, each)
+    seen, foreground_in = look_at(found, scan, recipe, columns, each)
 
     def labels_in(window: Window) -> np.ndarray:
         if scan.mask and found.mask:
             return recipe.classes.decode(scan.mask.read(window)[0], found.mask)
         return np.full(extent(window), recipe.classes.code(found.case.label or ""), np.int8)
 
+    rows = choose_rows(found.case.name, seen, labels_in, foreground_in, each)
+    features = measure_rows(seen, columns, target, rows.corners, each)
+    coordinates = rows.corners * scan.first.shape // scan.shape
+    return Measured(rows=rows, coordinates=coordinates.astype(np.int32), features=features)
+
+
+def look_at(
+    found: Findings, scan: Scan, recipe: Recipe, columns: Columns, each: Map
+) -> tuple[Appearance, Callable[[Window], np.ndarray]]:
+    """Return a case's appearance, and what tells which pixels of a window count."""
+    inside_roi = _roi_rule(found.roi)
+    planes = [*columns.by_plane, *(channel_names(recipe) if columns.functions else [])]
+    seen = appraise(scan, recipe, planes, inside_roi, each)
+
     def foreground_in(window: Window) -> np.ndarray:
         return inside_roi(scan.roi.read(window)[0]) if scan.roi else seen.foreground(window)
 
-    rows = choose_rows(found.case.name, seen, labels_in, foreground_in, each)
+    return seen, foreground_in
+
+
+def measure_rows(
+    seen: Appearance, columns: Columns, target: Target, corners: np.ndarray, each: Map
+) -> dict[str, np.ndarray]:
+    """Return the features of the pixels or regions that begin at `corners`, (n_rows, 3)."""
+    scan, recipe = seen.scan, seen.recipe
     steps = _steps(scan, recipe)
     if recipe.unit == "pixel":
         margin = np.ceil(columns.reach * steps).astype(int) + 1
     else:
         margin = np.array([0, 1, 1]) * int(columns.reach) * recipe.side
-    tiles = plan_tiles(rows.corners, recipe.side, margin, scan.shape, len(channel_names(recipe)))
+    tiles = plan_tiles(corners, recipe.side, margin, scan.shape, len(channel_names(recipe)))
 
     def measure(tile: Tile) -> dict[str, np.ndarray]:
-        corners = rows.corners[tile.rows] - [part.start for part in tile.window]
-        return _measure_tile(seen, columns, target, tile.window, corners, steps)
+        inside = corners[tile.rows] - [part.start for part in tile.window]
+        return _measure_tile(seen, columns, target, tile.window, inside, steps)
 
     features: dict[str, np.ndarray] = {}
     for tile, measured in zip(tiles, each(measure, tiles), strict=True):
         for name, values in measured.items():
-            features.setdefault(name, np.empty(len(rows.labels), np.float32))[tile.rows] = values
-    coordinates = rows.corners * scan.first.shape // scan.shape
-    return Measured(rows=rows, coordinates=coordinates.astype(np.int32), features=features)
+            features.setdefault(name, np.empty(len(corners), np.float32))[tile.rows] = values
+    return features
 
 
 def _roi_rule(roi: Contents | None) -> Callable[[np.ndarray], np.ndarray]:

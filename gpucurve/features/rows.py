@@ -46,7 +46,7 @@ def choose_rows(
     cap, side, n_classes = recipe.rows_per_class, recipe.side, len(recipe.classes.names)
 
     def draw(window: Window) -> tuple[list[np.ndarray], np.ndarray, Counter[str]]:
-        labels, tally = _label(seen, window, labels_in(window), foreground_in(window))
+        labels, tally = label_units(seen, window, labels_in(window), foreground_in(window))
         corner = [part.start for part in window]
         random = np.random.default_rng([recipe.seed, zlib.crc32(name.encode()), *corner])
         drawn, counts = [], np.zeros(n_classes, int)
@@ -86,7 +86,7 @@ def _smallest(keyed: np.ndarray, cap: int | None) -> np.ndarray:
     return keyed[:, np.argpartition(keyed[0], cap)[:cap]]
 
 
-def _label(
+def label_units(
     seen: Appearance, window: Window, labels: np.ndarray, foreground: np.ndarray
 ) -> tuple[np.ndarray, Counter[str]]:
     """Return the class of each pixel or region in a window, or `UNKNOWN` if it is left out."""

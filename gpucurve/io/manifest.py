@@ -15,6 +15,7 @@ from gpucurve.io.tabular.categories import FRACTION, complete
 from gpucurve.io.tabular.frame import Frame
 from gpucurve.io.tabular.identifiers import find_identifiers
 from gpucurve.io.tabular.patients import NO_COLUMN, find_patient_column, read_patients
+from gpucurve.io.tabular.sources import frame_of_table
 
 NO_MASK = "none"
 MOST_MEASUREMENTS = 10  # A table with more columns of fractions is one of features.
@@ -81,21 +82,20 @@ def read_manifest(
     label: str | None = None,
     patient: str | None = None,
     patient_pattern: str | None = None,
+    labelled: bool = True,
 ) -> Manifest:
-    """Make cases of a table's rows. A `label` column that is asked for displaces the masks."""
+    """Make cases of a table's rows. A `label` column that is asked for displaces the masks.
+
+    Unless the cases are to be `labelled`, masks and labels are neither needed nor read.
+    """
     images = {name: table.column(column) for name, column in _image_columns(table).items()}
-    mask_column = _mask_column(table) if label is None else None
-    if not images or not (mask_column or label or table.find("label")):
+    mask_column = _mask_column(table) if labelled and label is None else None
+    if not images or (labelled and not (mask_column or label or table.find("label"))):
         raise InputError(
             f"{table.path} has the columns {', '.join(table.names)}. A manifest needs 'image', "
             "with the path of each case's file, and either 'mask' or 'label'."
         )
-    frame = Frame(
-        source=str(table.path),
-        columns=dict(zip(table.names, table.cells, strict=True)),
-        n_rows=len(table),
-        lines=table.lines,
-    )
+    frame = frame_of_table(table)
     blank = [""] * len(table)
     names, masks, rois, resolutions = (
         table.column(column) if column else blank
@@ -114,7 +114,7 @@ def read_manifest(
         patients = _patients(table, frame, patient, patient_pattern, notes) or names
     except InputError as error:
         problems.append(str(error))
-    if mask_column is None:
+    if labelled and mask_column is None:
         column = frame.require(label or "label")
         try:
             found = complete(frame, column, frame.columns[column], "label")

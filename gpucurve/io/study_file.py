@@ -73,14 +73,14 @@ def claim_folder(
 def claim_files(folder: Path, names: Iterable[str], may_replace: bool) -> None:
     """Make a folder, and refuse one that cannot take these files."""
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder for the study.")
+        raise InputError(f"{folder} is a file. Name a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise InputError(f"{folder} cannot be written to. Choose another folder.")
     for name in names:
         if not may_replace and (folder / name).exists():
             raise InputError(
-                f"{folder / name} is not from this study, and would be replaced. Choose another "
+                f"{folder / name} is from other work, and would be replaced. Choose another "
                 "folder, or give --overwrite (overwrite=True in Python)."
             )
 

@@ -39,20 +39,8 @@ def select_features(
     The label and the patient, which are `taken`, are never features. Any other column that
     `columns` names in full is one: if it is text, as a column of 0 and 1 for each of its values.
     """
-    named, matched = _match(frame, "columns", columns)
-    unwanted = set(taken).union(*_match(frame, "exclude", exclude))
-    wanted = named | matched or frame.columns
-    names = [name for name in frame.columns if name in wanted and name not in unwanted]
-
-    left_out: dict[str, list[str]] = defaultdict(list)
-    if frame.named:
-        for name in names:
-            if name not in named and (reason := _reason_by_name(name, identifiers)):
-                left_out[reason].append(name)
-        barred = set().union(*left_out.values())
-        names = [name for name in names if name not in barred]
-
-    numbers = _numbers(frame, names)
+    names, named, left_out = candidates(frame, taken, identifiers, columns, exclude)
+    numbers = numeric_columns(frame, names)
     features: dict[str, np.ndarray] = {}
     for name in names:
         if name in named:
@@ -75,6 +63,29 @@ def select_features(
     return Features(values, tuple(features), notes)
 
 
+def candidates(
+    frame: Frame,
+    taken: Collection[str],
+    identifiers: Collection[str],
+    columns: Patterns,
+    exclude: Patterns,
+) -> tuple[list[str], set[str], dict[str, list[str]]]:
+    """Return the columns that may be features, those named in full, and the rest by reason."""
+    named, matched = matching(frame, "columns", columns)
+    unwanted = set(taken).union(*matching(frame, "exclude", exclude))
+    wanted = named | matched or frame.columns
+    names = [name for name in frame.columns if name in wanted and name not in unwanted]
+
+    left_out: dict[str, list[str]] = defaultdict(list)
+    if frame.named:
+        for name in names:
+            if name not in named and (reason := _reason_by_name(name, identifiers)):
+                left_out[reason].append(name)
+        barred = set().union(*left_out.values())
+        names = [name for name in names if name not in barred]
+    return names, named, left_out
+
+
 def _reason_by_name(name: str, identifiers: Collection[str]) -> str | None:
     if is_diagnostic(name):
         return "extraction diagnostics"
@@ -85,7 +96,7 @@ def _reason_by_name(name: str, identifiers: Collection[str]) -> str | None:
     return "another label" if plain(name) == "label" else None
 
 
-def _match(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], set[str]]:
+def matching(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], set[str]]:
     """Return the columns that are named in full, and those that match a pattern with * or ?."""
     named: set[str] = set()
     matched: set[str] = set()
@@ -110,7 +121,8 @@ def _fits(name: str, pattern: str) -> bool:
     return fnmatchcase(*(text.casefold().replace(" ", "_") for text in (name, pattern)))
 
 
-def _numbers(frame: Frame, names: list[str]) -> Mapping[str, np.ndarray]:
+def numeric_columns(frame: Frame, names: list[str]) -> Mapping[str, np.ndarray]:
+    """Return those of the columns that hold numbers."""
     ready = {name: frame.columns[name] for name in names}
     ready = {name: column for name, column in ready.items() if isinstance(column, np.ndarray)}
     if len(ready) == len(names):

@@ -46,14 +46,8 @@ def dataset_from_table(
     Dataset
         Its features are float64, with NaN for missing values.
     """
-    frame = Frame(
-        source=str(table.path),
-        columns=dict(zip(table.names, table.cells, strict=True)),
-        n_rows=len(table),
-        lines=table.lines,
-    )
     return assemble(
-        frame,
+        frame_of_table(table),
         label=label,
         patient=patient,
         patient_pattern=patient_pattern,
@@ -100,7 +94,7 @@ def dataset_from_arrays(
     if isinstance(patients, str):
         patient, patients = patients, None
 
-    frame = _frame_of_dataframe(X) if hasattr(X, "iloc") and X.ndim == 2 else _frame_of_array(X)
+    frame = frame_of_dataframe(X) if hasattr(X, "iloc") and X.ndim == 2 else _frame_of_array(X)
     if y is None and label is None and not frame.named:
         raise InputError("y is missing. Give the class of each row of X.")
     return assemble(
@@ -136,7 +130,16 @@ def _frame_of_array(X: Any) -> Frame:
     )
 
 
-def _frame_of_dataframe(X: Any) -> Frame:
+def frame_of_table(table: "Table") -> Frame:
+    return Frame(
+        source=str(table.path),
+        columns=dict(zip(table.names, table.cells, strict=True)),
+        n_rows=len(table),
+        lines=table.lines,
+    )
+
+
+def frame_of_dataframe(X: Any) -> Frame:
     _check_shape(X.shape)
     names = column_names(X.columns, "X")
     columns = {name: _column(values) for name, (_, values) in zip(names, X.items(), strict=True)}
