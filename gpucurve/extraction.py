@@ -14,7 +14,15 @@ from gpucurve.features.assembly import assemble
 from gpucurve.features.columns import choose_columns
 from gpucurve.features.gpu_check import measures_agree
 from gpucurve.features.measuring import Measured, measure_case
-from gpucurve.features.options import REGION_SIZE, ROWS_PER_CLASS, Feature, Options, listed, row_cap
+from gpucurve.features.options import (
+    REGION_SIZE,
+    ROWS_PER_CLASS,
+    Feature,
+    Options,
+    class_names,
+    listed,
+    row_cap,
+)
 from gpucurve.features.settling import settle
 from gpucurve.features.survey import Findings, survey
 from gpucurve.features.texture import LARGEST_WINDOW
@@ -118,9 +126,7 @@ def extract(
     options = Options(
         unit=unit,
         features=listed(features),
-        positive=None
-        if positive is None
-        else tuple(str(it).removesuffix(".0") for it in listed(positive)),
+        positive=None if positive is None else class_names(positive),
         background=background,
         masks=masks,
         region_size=whole_number("region_size", region_size, least=2, most=LARGEST_WINDOW),
@@ -159,9 +165,8 @@ def extract(
             measured.append(result)
             report(len(cases) + STEPS_TO_MEASURE * len(measured), total)
 
-    dataset = assemble(
-        listing, found, measured, options, recipe, "cpu" if target is CPU else "cuda"
-    )
+    engine = "cpu" if target is CPU else "cuda"
+    dataset = assemble(listing, found, measured, options, recipe, engine)
     if output is not None:
         write_cohort(dataset, output)
     return dataset

@@ -27,7 +27,7 @@ def air(channels: np.ndarray) -> np.ndarray:
     smooth = ndimage.uniform_filter(signal, (1, 3, 3))
     if low < -900 and high > -200:
         dark = smooth < AIR_IN_HOUNSFIELD
-    elif low < 0:
+    elif low < -AIR_BELOW * high:
         # Standardised values have no natural zero, so only exact padding is known to be empty.
         dark = (signal == 0) | (signal == signal.min())
     else:

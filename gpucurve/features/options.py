@@ -92,6 +92,11 @@ def listed(given: Any) -> tuple[Any, ...]:
     return tuple(given) if isinstance(given, Iterable) else (given,)
 
 
+def class_names(given: Any) -> tuple[str, ...]:
+    """Return mask values or labels as text, with 1.0 as "1"."""
+    return tuple(str(name).removesuffix(".0") for name in listed(given))
+
+
 def row_cap(rows_per_class: int | str | None) -> int | None:
     """Check the cap on rows, where ``"all"`` and None lift it."""
     if rows_per_class in (None, "all"):

@@ -21,7 +21,7 @@ SCALES = (1, 2, 4, 8, 16)
 WAVELENGTHS = (4, 8)
 WINDOW_RADIUS = 2
 TRUNCATE = 3.0
-MATRIX_SIGMAS = 200
+MATRIX_SIGMAS = 200  # Longer lines than this many sigmas are left to the sliding filter.
 GABOR_TRUNCATE = 2.5
 
 
@@ -41,6 +41,8 @@ def _smooth_along(target: Target, values: Array, axis: int, sigma: float, box: s
     """Return part of a Gaussian's output along one axis."""
     smooth = functools.partial(target.ndimage.gaussian_filter1d, sigma=sigma, truncate=TRUNCATE)
     length = values.shape[axis]
+    if TRUNCATE * sigma < 0.5:  # It would not reach the next pixel.
+        return values[(slice(None),) * axis + (box,)]
     if length > MATRIX_SIGMAS * sigma or values.size < 8 * length**2:
         return smooth(values, axis=axis)[(slice(None),) * axis + (box,)]
     # The same filter as a matrix. For a wide one and many lines, BLAS is several times faster.
@@ -59,14 +61,9 @@ def _stencil(plane: PixelPlane, scale: int) -> Array:
     # Only the box around the rows is needed, so each pass leaves less for the next.
     outer = [max(start - radius, 0) for start, radius in zip(starts, radii, strict=True)]
     values = values[tuple(map(slice, outer, np.add(stops, radii).tolist()))]
-    for axis, radius in enumerate(radii):
+    for axis, step in enumerate(plane.steps.tolist()):
         box = slice(starts[axis] - outer[axis], stops[axis] - outer[axis])
-        if radius:
-            values = _smooth_along(
-                plane.target, values, axis, scale * float(plane.steps[axis]), box
-            )
-        else:
-            values = values[(slice(None),) * axis + (box,)]
+        values = _smooth_along(plane.target, values, axis, scale * step, box)
         around = plane.corners[axis] - starts[axis] + xp.arange(-1, 2)[:, np.newaxis]
         places.append(around.clip(0, values.shape[axis] - 1))
     z, y, x = places

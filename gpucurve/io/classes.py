@@ -12,6 +12,7 @@ MOST_CLASSES = 32
 FEWEST_SHADES = 4
 UNKNOWN = -1
 TWO_CLASSES = ("negative", "positive")
+WAYS_TO_WRITE_ONE = (1, 255, 65535, snapped(1 / 255), snapped(1 / 65535))
 EVERY_MARK = "nonzero"
 MASK_KINDS = ("auto", "labels", "soft")
 
@@ -77,9 +78,8 @@ def classes_of_masks(
     values = {name: value for mask in numbered for value, name in mask.names.items()}
     marks = sorted((name for name in values if values[name] != 0), key=values.__getitem__)
     spellings = sorted({name for mask in masks if mask.is_named for name in mask.names.values()})
-    named = list(
-        {name.casefold(): name for name in spellings if name.casefold() != BACKGROUND}.values()
-    )
+    by_lower_case = {name.casefold(): name for name in spellings}
+    named = [name for lower, name in by_lower_case.items() if lower != BACKGROUND]
     everything = _two_classes(marks + named, marks + named)
 
     if kind == "soft" or (kind == "auto" and _are_soft(numbered)):
@@ -125,7 +125,7 @@ def _two_classes(found: Sequence[str], positive: Sequence[str]) -> Classes:
 def _are_binary(masks: Sequence[Contents]) -> bool:
     """Whether each mask has one mark at most, and each mark is some program's way to write 1."""
     return all(len(mask.marks) <= 1 for mask in masks) and all(
-        mark in (1, 255, 65535) or 0 < mark < 1 for mask in masks for mark in mask.marks
+        mark in WAYS_TO_WRITE_ONE for mask in masks for mark in mask.marks
     )
 
 
@@ -133,7 +133,7 @@ def _are_soft(masks: Sequence[Contents]) -> bool:
     """Whether the values below white are blur, and not classes with areas of their own."""
     graded = [mask for mask in masks if len(mask.marks) > 1]
     marks = {mark for mask in graded for mark in mask.marks}
-    if not marks or not (0 < max(marks) <= 1 or max(marks) in (255, 65535)):
+    if not marks or not any(NEAR_WHITE < max(marks) / white <= 1 for white in (1, 255, 65535)):
         return False
     n_between = sum(mask.n_between for mask in graded)
     if any(mask.path.suffix.lower() in (".jpg", ".jpeg") for mask in graded):
@@ -148,4 +148,6 @@ def _are_soft(masks: Sequence[Contents]) -> bool:
 def _half(mask: Contents, white: float) -> float:
     """Return where to cut a mask. Some among soft ones may be sharp, or run from 0 to 1."""
     largest = max(mask.marks, default=1)
-    return (largest if len(mask.marks) <= 1 else 1 if largest <= 1 else white) / 2
+    if len(mask.marks) <= 1:
+        return largest / 2
+    return 0.5 if largest <= 1 else white / 2

@@ -7,13 +7,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-import gpucurve
 from gpucurve.dataset import Dataset
 from gpucurve.errors import InputError
-from gpucurve.io.atomic import replacing
+from gpucurve.io.hdf5 import Format
 
-FORMAT = "gpucurve-cohort"
-FORMAT_VERSION = 1
+COHORT = Format("cohort", version=1, command="extract")
 ARRAYS = ("features", "labels", "patient_index", "weights")
 IMAGE_ARRAYS = ("case_index", "coordinates")
 TEXTS = ("feature_names", "class_names", "patient_names", "case_names", "notes")
@@ -22,10 +20,7 @@ NAMED_BY = {"labels": "class_names", "patient_index": "patient_names", "case_ind
 
 def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     """Write a dataset. An interrupted write leaves any older file of that name as it was."""
-    with replacing(check_destination(path)) as draft, h5py.File(draft, "x") as file:
-        file.attrs["format"] = FORMAT
-        file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["gpucurve_version"] = gpucurve.__version__
+    with COHORT.writing(check_destination(path)) as file:
         file.attrs["settings"] = json.dumps(dict(dataset.settings))
         for name in ARRAYS + IMAGE_ARRAYS:
             if (array := getattr(dataset, name)) is not None:
@@ -37,7 +32,7 @@ def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
 def check_destination(path: str | os.PathLike[str]) -> Path:
     """Make a cohort file's folder, and refuse to replace anything but another cohort file."""
     path = Path(path)
-    if path.exists() and not _is_cohort(path):
+    if path.exists() and not COHORT.matches(path):
         raise InputError(f"{path} exists and is not a cohort file. Give a new name, ending in .h5.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
@@ -48,33 +43,15 @@ def check_destination(path: str | os.PathLike[str]) -> Path:
 def read_cohort(path: str | os.PathLike[str]) -> Dataset:
     """Read a file that `write_cohort` wrote, or that has its layout."""
     path = Path(path)
-    if not _is_cohort(path):
-        raise InputError(f"{path} is not a whole cohort file. Make one with gpucurve extract.")
-    try:
-        with h5py.File(path) as file:
-            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, and this gpucurve reads up to "
-                    f"{FORMAT_VERSION}. Upgrade gpucurve."
-                )
-            dataset = Dataset(
-                settings=json.loads(file.attrs.get("settings", "{}")),
-                **{name: file[name][()] for name in ARRAYS},
-                **{name: file[name][()] for name in IMAGE_ARRAYS if name in file},
-                **{name: tuple(file[name].asstr()[()]) for name in TEXTS},  # type: ignore[arg-type]
-            )
-    except (OSError, KeyError) as error:
-        raise InputError(f"{path} is damaged ({error}). Extract it again.") from error
+    with COHORT.reading(path) as file:
+        dataset = Dataset(
+            settings=json.loads(file.attrs.get("settings", "{}")),
+            **{name: file[name][()] for name in ARRAYS},
+            **{name: file[name][()] for name in IMAGE_ARRAYS if name in file},
+            **{name: tuple(file[name].asstr()[()]) for name in TEXTS},  # type: ignore[arg-type]
+        )
     _check(path, dataset)
     return dataset
-
-
-def _is_cohort(path: Path) -> bool:
-    try:
-        with h5py.File(path) as file:
-            return file.attrs.get("format") == FORMAT
-    except OSError:
-        return False
 
 
 def _check(path: Path, dataset: Dataset) -> None:
@@ -91,3 +68,5 @@ def _check(path: Path, dataset: Dataset) -> None:
             n_names = len(getattr(dataset, NAMED_BY[name]))
             if array.dtype.kind not in "iu" or ((array < 0) | (array >= n_names)).any():
                 raise InputError(f"{path}: {name} must be whole numbers from 0 to {n_names - 1}.")
+    if not ((dataset.weights > 0) & np.isfinite(dataset.weights)).all():
+        raise InputError(f"{path}: weights must be finite and above 0.")

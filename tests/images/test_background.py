@@ -23,12 +23,21 @@ def section():
     [
         (head(), "air"),
         (head() + np.uint8(40), "air"),
+        (head() - np.float32(3), "air"),
         (np.dstack([head(), head() // 2, head()]), "air"),
         (np.int16(head()) * 8 - 1024, "air"),
         (np.float32((head() - 130.0) / 40 * (RADIUS < 30)), "air"),
         (section(), "glass"),
     ],
-    ids=["mri", "mri with an offset", "mri as colours", "ct", "standardised", "histology"],
+    ids=[
+        "mri",
+        "mri with an offset",
+        "resampled mri",
+        "mri as colours",
+        "ct",
+        "standardised",
+        "histology",
+    ],
 )
 def test_what_surrounds_the_tissue_is_left_out_and_its_cavities_are_not(cohort, image, background):
     dataset = cohort.add(image, mask=MASK).extract()
