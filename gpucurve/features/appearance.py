@@ -72,8 +72,13 @@ class Appearance:
         colours = [self.plane(xp, colour, channels) for colour in channels]
         if name == "grey":
             return sum(map(xp.multiply, colours, LUMINANCE))
-        densities = (xp.log(xp.maximum(colour, 1 / 255)) / -math.log(10) for colour in colours)
-        return sum(map(xp.multiply, densities, UNMIXING[STAINS.index(name)]))
+        return stain(xp, name, colours)
+
+
+def stain(xp: Any, name: str, colours: Iterable[Array]) -> Array:
+    """Return one stain's optical density, given red, green and blue from 0 to 1."""
+    densities = (xp.log(xp.maximum(colour, 1 / 255)) / -math.log(10) for colour in colours)
+    return sum(map(xp.multiply, densities, UNMIXING[STAINS.index(name)]))
 
 
 def appraise(
