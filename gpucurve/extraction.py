@@ -14,6 +14,7 @@ from gpucurve.features.assembly import assemble
 from gpucurve.features.columns import choose_columns
 from gpucurve.features.gpu_check import measures_agree
 from gpucurve.features.measuring import Measured, measure_case
+from gpucurve.features.nuclei import WORKING_MICRONS, plan_nuclei, with_unit
 from gpucurve.features.options import (
     REGION_SIZE,
     ROWS_PER_CLASS,
@@ -51,6 +52,8 @@ def extract(
     microns_per_pixel: float | None = None,
     step_mm: float | None = None,
     rows_per_class: int | str | None = ROWS_PER_CLASS,
+    nuclei: str | None = None,
+    point_class: str | float | Iterable[str | float] | None = None,
     label: str | None = None,
     patient: str | None = None,
     patient_pattern: str | None = None,
@@ -59,15 +62,17 @@ def extract(
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Dataset:
-    """Measure the pixels or the regions of the images that a manifest lists.
+    """Measure the pixels, the regions or the nuclei of the images that a manifest lists.
 
     Parameters
     ----------
     manifest : path
         A table with the columns ``image`` and ``mask`` or ``label``, and optionally ``patient``,
-        ``case``, ``roi``, ``microns_per_pixel`` and ``image_<name>``. Paths are relative to it.
-    unit : {"pixel", "region"}, optional
-        What a row describes. By default a region for slides, and otherwise a pixel.
+        ``case``, ``roi``, ``points``, ``microns_per_pixel`` and ``image_<name>``. Paths are
+        relative to it.
+    unit : {"pixel", "region", "nuclei"}, optional
+        What a row describes. By default a case's nuclei if there are ``points``, a region for
+        slides, and otherwise a pixel.
     output : path, optional
         A cohort file to write as well.
     features : str, function, or a list of them
@@ -89,6 +94,11 @@ def extract(
         The unit of the pixel features' scales. By default the cohort's median finest spacing.
     rows_per_class : int or "all"
         The most rows to keep of each class in each case. Their weights make up for the rest.
+    nuclei : {"points", "detected", "lymphocytes"}, optional
+        The manifest's points, which are the default where it has them, or else all the nuclei
+        detected in the images, or only those that look like lymphocytes.
+    point_class : str, number, or a list of them, optional
+        The classes of the points to keep. By default their classes are not used.
     label : str, optional
         A column with one label a case, to use even though there are masks.
     patient, patient_pattern : str, optional
@@ -134,10 +144,13 @@ def extract(
         step_mm=step_mm,
         rows_per_class=row_cap(rows_per_class),
         seed=whole_number("seed", seed, least=0),
+        nuclei=nuclei,
+        point_class=None if point_class is None else class_names(point_class),
     )
     target = target_for(engine, measures_agree)
     table = manifest if isinstance(manifest, Table) else read_table(manifest)
     listing = read_manifest(table, label=label, patient=patient, patient_pattern=patient_pattern)
+    options = with_unit(listing, options)
     if output is not None:
         check_destination(output)
     cases, report = listing.cases, progress or (lambda done, total: None)
@@ -153,13 +166,19 @@ def extract(
                 found.append(outcome)
             report(len(found) + len(problems), total)
         recipe = settle(listing, found, options, problems)
-        columns = choose_columns(recipe)
+        plan = plan_nuclei(listing, found, options, recipe) if recipe.unit == "nuclei" else None
+        if plan:
+            results = each_case(pool, plan.cases, WORKING_MICRONS, plan.measure)
+        else:
+            columns = choose_columns(recipe)
 
-        def measure(at: int, scan: Scan, each: Map) -> Measured:
-            return measure_case(found[at], scan, recipe, columns, target, each)
+            def measure(at: int, scan: Scan, each: Map) -> Measured:
+                return measure_case(found[at], scan, recipe, columns, target, each)
+
+            results = each_case(pool, cases, recipe.microns_per_pixel, measure)
 
         measured: list[Measured] = []
-        for result in each_case(pool, cases, recipe.microns_per_pixel, measure):
+        for result in results:
             if isinstance(result, InputError):
                 raise result
             measured.append(result)
@@ -167,6 +186,7 @@ def extract(
 
     engine = "cpu" if target is CPU else "cuda"
     dataset = assemble(listing, found, measured, options, recipe, engine)
+    dataset = plan.described(dataset) if plan else dataset
     if output is not None:
         write_cohort(dataset, output)
     return dataset

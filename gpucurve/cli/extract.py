@@ -7,7 +7,11 @@ from typing import Any
 
 # Each keyword of `gpucurve.extract` that is about images: its type, placeholder and help.
 IMAGE_OPTIONS: dict[str, tuple[type, str, str]] = {
-    "unit": (str, "pixel|region", "what a row describes (default: region for slides, else pixel)"),
+    "unit": (
+        str,
+        "pixel|region|nuclei",
+        "what a row describes (default: nuclei with points, region for slides, else pixel)",
+    ),
     "features": (str, "LIST", "default, all, or names of sets, measures or columns"),
     "positive": (str, "LIST", "the mask values or class names that count as positive, or nonzero"),
     "background": (str, "air|glass|none", "what to leave out (default: by the kind of image)"),
@@ -16,6 +20,8 @@ IMAGE_OPTIONS: dict[str, tuple[type, str, str]] = {
     "microns_per_pixel": (float, "SIZE", "the resolution for slides (default: the coarsest's)"),
     "step_mm": (float, "MM", "the unit of pixel features' scales (default: the usual spacing)"),
     "rows_per_class": (str, "N|all", "rows kept of each class in each case (default: 1000)"),
+    "nuclei": (str, "points|detected|lymphocytes", "which to use (default: points, if any)"),
+    "point_class": (str, "LIST", "the classes of the points to keep (default: all points)"),
 }
 
 
@@ -37,7 +43,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser = commands.add_parser(
         "extract",
         help="measure the images of a manifest, and store the features",
-        description="Measure the pixels or regions of the images that a manifest lists.",
+        description="Measure the pixels, regions or nuclei of the images that a manifest lists.",
     )
     parser.add_argument("manifest", type=Path, help="a table with image, and mask or label")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="COHORT.h5")
@@ -69,6 +75,7 @@ def main(arguments: argparse.Namespace) -> None:
             **image_options(arguments),
         )
     unit, (n_rows, n_features) = dataset.settings["unit"], dataset.features.shape
+    unit = "nuclei graph" if unit == "nuclei" else unit
     print(
         f"{arguments.output}: {n_rows:,} {unit}s with {n_features} features, from "
         f"{len(dataset.case_names):,} cases of {len(dataset.patient_names):,} patients"

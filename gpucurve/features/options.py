@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 from gpucurve.errors import InputError, one_of, whole_number
 from gpucurve.io.classes import MASK_KINDS, Classes
 
-UNITS = ("pixel", "region")
+UNITS = ("pixel", "region", "nuclei")
+NUCLEI = ("points", "detected", "lymphocytes")
 BACKGROUNDS = ("air", "glass", "none")
 REGION_SIZE = 30
 ROWS_PER_CLASS = 1000
@@ -31,19 +32,20 @@ class Options:
     step_mm: float | None
     rows_per_class: int | None
     seed: int
+    nuclei: str | None = None
+    point_class: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        if self.unit == "nuclei":
-            raise InputError("The unit 'nuclei' is not available yet. Use 'region' or 'pixel'.")
-        for name, valid in (("unit", UNITS), ("background", BACKGROUNDS), ("masks", MASK_KINDS)):
+        choices = {"unit": UNITS, "background": BACKGROUNDS, "masks": MASK_KINDS, "nuclei": NUCLEI}
+        for name, valid in choices.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, one_of(name, value, valid))
         for name in ("microns_per_pixel", "step_mm"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise InputError(f"{name} must be a number above 0, not {value!r}.")
-        if not self.features or self.positive == ():
-            raise InputError("features and positive cannot be empty. Leave them out instead.")
+        if not self.features or () in (self.positive, self.point_class):
+            raise InputError("features, positive and point_class cannot be empty. Leave them out.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ def settle(
     """Return the recipe, unless `problems` has entries or more are found here."""
     problems = [*manifest.problems, *problems, *_shared_images(found)]
     if not found:
-        raise _refusal(manifest, problems)
+        raise refusal(manifest, problems)
     unit = options.unit or ("region" if any(case.is_slide for case in found) else "pixel")
     channels, series = _channels(found, problems)
     microns_per_pixel = _resolution(found, options, problems)
@@ -37,7 +37,7 @@ def settle(
         problems = problems or [str(error)]
     problems += _size_problems(found, options, unit, microns_per_pixel)
     if problems:
-        raise _refusal(manifest, problems)
+        raise refusal(manifest, problems)
 
     name, used = next(iter(channels.items()))
     looks = [case.looks[name] for case in found]
@@ -59,7 +59,8 @@ def settle(
     )
 
 
-def _refusal(manifest: Manifest, problems: Sequence[str]) -> InputError:
+def refusal(manifest: Manifest, problems: Sequence[str]) -> InputError:
+    """Return one error that lists a manifest's problems."""
     if len(problems) == 1:
         return InputError(problems[0])
     lines = [f"{manifest.path} has {len(problems):,} problems:"]

@@ -35,6 +35,8 @@ class Case:
         Each sequence by name. The others are put on the first one's grid.
     mask : Path or None
         None for a case with a `label`, or with nothing marked in it.
+    points : Path or None
+        A table of nuclei, which is looked for only if it is used.
     place : str
         The manifest's line, for messages.
     """
@@ -44,6 +46,7 @@ class Case:
     images: Mapping[str, Path]
     mask: Path | None = None
     roi: Path | None = None
+    points: Path | None = None
     label: str | None = None
     microns_per_pixel: float | None = None
     place: str = ""
@@ -97,12 +100,12 @@ def read_manifest(
         )
     frame = frame_of_table(table)
     blank = [""] * len(table)
-    names, masks, rois, resolutions = (
+    names, masks, rois, points, resolutions = (
         table.column(column) if column else blank
         for column in (
             table.find("case"),
             mask_column,
-            *map(table.find, ("roi", "microns_per_pixel")),
+            *map(table.find, ("roi", "points", "microns_per_pixel")),
         )
     )
     first_images = next(iter(images.values()))
@@ -133,6 +136,7 @@ def read_manifest(
                 images={name: _path(table, name, cells[row]) for name, cells in images.items()},
                 mask=_path(table, "mask", masks[row]) if has_mask else None,
                 roi=_path(table, "roi", rois[row]) if rois[row] else None,
+                points=_resolved(table, points[row]) if points[row] else None,
                 label=labels[row] or None,
                 microns_per_pixel=_resolution(resolutions[row]),
                 place=table.place(row),

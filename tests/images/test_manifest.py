@@ -101,7 +101,6 @@ def test_a_manifest_is_told_from_a_table_of_features(cohort, text, expected):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"unit": "nuclei"}, "not available yet"),
         ({"unit": "pixels"}, "Did you mean 'pixel'"),
         ({"unit": "region"}, "smaller than a region of 30"),
         ({"background": "fat"}, "no background 'fat'"),

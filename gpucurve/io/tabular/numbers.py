@@ -22,10 +22,11 @@ SPACERS = "'\u2019 \xa0\u2009\u202f"
 OTHER_MARK = {".": ",", ",": "."}
 
 
-def read_numbers(frame: Frame, names: Sequence[str]) -> dict[str, np.ndarray]:
+def read_numbers(frame: Frame, names: Sequence[str], remedy: str = "") -> dict[str, np.ndarray]:
     """Return those of the text columns that hold numbers, with NaN where one is missing.
 
     A column holds numbers if at least half of its values are numbers, and then all must be.
+    A `remedy` replaces the advice, meant for features, on a cell that is not one.
     """
     numbers, irregular = {}, []
     for name in names:
@@ -43,7 +44,7 @@ def read_numbers(frame: Frame, names: Sequence[str]) -> dict[str, np.ndarray]:
     if numbers and spellings.has_commas:
         # The other columns can tell what a comma means, and beside it 1.234 may be a thousand.
         spellings = _Spellings(frame, names)
-    return numbers | spellings.read()
+    return numbers | spellings.read(remedy)
 
 
 class _Spellings:
@@ -66,17 +67,18 @@ class _Spellings:
         self.commas[~self.numeric] = False
         self.has_commas = bool(self.commas.any())
 
-    def read(self) -> dict[str, np.ndarray]:
+    def read(self, remedy: str) -> dict[str, np.ndarray]:
         """Return the numeric columns, or refuse the first cell that stands in the way."""
         uses_comma = self._choose_marks()
         fits = np.where(uses_comma[:, None], self.by_comma, self.by_point)
         if len(strays := np.argwhere(~(fits | self.missing) & self.numeric[:, None])):
             column, row = strays[0]
-            raise InputError(
-                f"{self._quote(column, row)} is not a plain number, in a column of numbers. "
+            remedy = remedy or (
                 "Correct it, empty the cell, or leave the column out with "
                 f"{self.frame.option('exclude', self.names[column])}."
             )
+            cell = self._quote(column, row)
+            raise InputError(f"{cell} is not a plain number, in a column of numbers. {remedy}")
         values = np.full(fits.shape, np.nan)
         for mark, columns in ((".", ~uses_comma), (",", uses_comma)):
             chosen = fits & (columns & self.numeric)[:, None]
