@@ -1,0 +1,72 @@
+"""Graph embedding: a dataset in three dimensions, where rows that are alike lie close together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from gpucurve.dataset import Dataset
+from gpucurve.errors import InputError
+
+N_AXES = 3
+MOST_ROWS = 2000
+FARTHEST = 3.0  # In standard deviations. One outlier would otherwise take an axis for itself.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Embedding:
+    """Where some of a dataset's rows lie in three dimensions.
+
+    Attributes
+    ----------
+    dataset : Dataset
+    rows : ndarray of int, (n_points,)
+        The rows of the dataset that were embedded.
+    coordinates : ndarray, (n_points, 3)
+        Each axis has a standard deviation of 1.
+    """
+
+    dataset: Dataset
+    rows: np.ndarray
+    coordinates: np.ndarray
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each point's class, by name."""
+        return np.array(self.dataset.class_names, dtype=object)[self.dataset.labels[self.rows]]
+
+    def __repr__(self) -> str:
+        return f"<Embedding: {len(self.rows):,} of {len(self.dataset.labels):,} rows>"
+
+
+def graph_embedding(dataset: Dataset, seed: int) -> Embedding:
+    """Embed up to `MOST_ROWS` rows by the Laplacian eigenmap of their standardised features."""
+    from sklearn.impute import SimpleImputer
+    from sklearn.manifold import spectral_embedding
+    from sklearn.preprocessing import StandardScaler
+
+    rows = _sample(dataset.labels, np.random.default_rng(seed))
+    features = dataset.features[rows].astype(float)
+    features[np.isinf(features)] = np.nan
+    features = SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(features)
+    features = StandardScaler().fit_transform(features).clip(-FARTHEST, FARTHEST)
+    if (n_distinct := len(np.unique(features, axis=0))) <= N_AXES + 1:
+        raise InputError(
+            f"An embedding needs at least {N_AXES + 2} rows with different features, and there "
+            f"are {n_distinct}. Add rows or features."
+        )
+
+    # A Gaussian of the usual distance joins every pair, so the graph cannot fall into pieces.
+    squares = pdist(features, "sqeuclidean")
+    likeness = squareform(np.exp(-squares / np.median(squares[squares > 0]))) + 1e-9
+    coordinates = spectral_embedding(likeness, n_components=N_AXES, random_state=seed)
+    return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
+
+
+def _sample(labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Draw from the classes in turn, so that a rare one is seen."""
+    turns = np.empty(len(labels))
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        turns[rows] = random.permutation(len(rows))
+    return np.sort(np.argsort(turns, kind="stable")[:MOST_ROWS])
