@@ -59,7 +59,7 @@ def measured(task, cache):
 
 
 def _measure_task(task):
-    rng = generator(task.name)
+    rng = generator(task.name.partition(",")[0])  # variants of a task share its pilots
     dataset = task.make(rng)
     classifiers = parse_classifiers([DEFAULT_CLASSIFIERS, *task.others])
     settings = Settings(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.forecast.corpus import Measured, Run
-from gpucurve.classifiers import parse_classifier
+from gpucurve.classifiers import SETTINGS, parse_classifier
 from gpucurve.curves.evidence import to_arcsine, weigh
 from gpucurve.curves.forecast import COVERAGE, REACH, paper_laws
 from gpucurve.curves.prior import (
@@ -24,8 +24,11 @@ from gpucurve.curves.significance import MIN_SIZES, significance
 
 # The ridge penalty of each context, against a total weight of 1 a task. A coefficient that holds
 # for only one kind of classifier needs more evidence than one that holds for all.
-PENALTIES = np.repeat([0.01, 0.03, 0.03] + [0.1] * len(KINDS), 2)
+PENALTIES = np.repeat([0.1, 0.3, 1] + [10] * len(KINDS), 2)
+# A pilot's luck is shared by its classifiers, so the differences between them are this much surer.
+CONTRAST = 3
 SCORED_WEIGHT = 3  # a whole data set has more pilots than one cut from it
+SYNTHETIC_TABLE_WEIGHT = 0.5
 N_FOLDS = 5
 
 
@@ -39,19 +42,22 @@ class Case:
 
     @functools.cached_property
     def own(self):
-        return weigh(self.run.counts, self.run.settings, self.run.rows_per_patient)
+        return self._weigh(self.run.counts)
 
     @functools.cached_property
     def probes(self):
-        if self.way != "probed":
-            return None
         counts = self.run.counts.of_true_labels([*range(len(PROBES))])
-        return weigh(counts, self.run.settings, self.run.rows_per_patient)
+        return self._weigh(counts) if self.way == "probed" else None
+
+    def _weigh(self, counts):
+        return weigh(counts, self.run.settings, self.run.rows_per_patient, self.task.n_features)
 
     @functools.cached_property
     def kinds(self):
-        names = self.task.classifiers
-        return [kind_of(parse_classifier(name)) for name in names]
+        return [
+            kind_of(parse_classifier(name)) if name.partition(":")[0] in SETTINGS else "other"
+            for name in self.task.classifiers
+        ]
 
     @functools.cached_property
     def test(self):
@@ -60,8 +66,18 @@ class Case:
         return replace(test, fitted=test.fitted | (test.fitted.sum(axis=1) < MIN_SIZES)[:, None])
 
     @functools.cached_property
-    def paper_laws(self):
-        return paper_laws(self.own, self.test.fitted)
+    def paper_forecasts(self):
+        laws = paper_laws(self.own, self.test.fitted)
+        return to_arcsine(np.array([law.error_at(self.beyond()[0]) for law in laws]))
+
+    @functools.cached_property
+    def truth(self):
+        return to_arcsine(self.beyond()[1])
+
+    @functools.cached_property
+    def variances(self):
+        terms = variance_terms(self.own, self.beyond()[0])
+        return np.reshape([*terms.values()], (len(terms), -1))
 
     @property
     def n_patients(self):
@@ -69,7 +85,11 @@ class Case:
 
     @property
     def weight(self):
-        return (SCORED_WEIGHT if self.task.scored else 1) / len(self.task.pilots)
+        """The weight of each of its forecasts."""
+        task = self.task
+        is_made_up = task.family.startswith("synthetic") and task.group == "tables"
+        whole = SCORED_WEIGHT if task.scored else SYNTHETIC_TABLE_WEIGHT if is_made_up else 1
+        return whole / len(task.pilots) / self.truth.size
 
     def beyond(self, least=1.2, most=25):
         """Return the sizes within these multiples of the pilot, and the true errors at them."""
@@ -109,7 +129,7 @@ class Trainer:
         families = [name for name in self.families if name != without]
         cases = [case for case in self.cases if case.task.family != without]
         if self.is_paper:
-            return Prior(shift={}, **_variances(cases, [*map(_paper_forecasts, cases)]))
+            return Prior(shift={}, **_variances(cases, [it.paper_forecasts for it in cases]))
         solutions = [
             self._solve([name for name in families if _fold(name) != fold])
             for fold in range(N_FOLDS)
@@ -127,9 +147,9 @@ class Trainer:
         rows = []
         for case in self.cases:
             if case.task.family == family:
-                shift = to_arcsine(case.beyond()[1]) - case.own.test[:, :1]
-                both = np.dstack([case.design, shift]) * (case.weight / shift.size) ** 0.5
-                rows.append(both.reshape(shift.size, -1))
+                both = np.dstack([case.design, case.truth - case.own.test[:, :1]])
+                both += (CONTRAST - 1) * (both - both.mean(axis=0))
+                rows.append(both.reshape(case.truth.size, -1) * case.weight**0.5)
         rows = np.vstack(rows)
         return rows[:, :-1].T @ rows
 
@@ -143,24 +163,16 @@ def _fold(family):
     return zlib.crc32(family.encode()) % N_FOLDS
 
 
-def _paper_forecasts(case):
-    return to_arcsine(np.array([law.error_at(case.beyond()[0]) for law in case.paper_laws]))
-
-
 def _variances(cases, forecasts):
-    terms, misses, own_misses, weights = [], [], [], []
-    for case, forecast in zip(cases, forecasts, strict=True):
-        sizes, truth = case.beyond()
-        falls = np.maximum(to_arcsine(case.own.errors[:, -1:]) - forecast, 0)
-        named = variance_terms(case.own, sizes, falls)
-        terms.append(np.reshape([*named.values()], (len(named), -1)))
-        miss = to_arcsine(truth) - forecast
-        misses.append(miss.ravel())
-        own_misses.append((miss - miss.mean(axis=0)).ravel() / (1 - 1 / len(miss)) ** 0.5)
-        weights.append(np.full(miss.size, case.weight / miss.size))
-    terms, weights = np.hstack(terms).T, np.concatenate(weights)
+    misses = [case.truth - forecast for case, forecast in zip(cases, forecasts, strict=True)]
+    own_misses = [(miss - miss.mean(axis=0)) / (1 - 1 / len(miss)) ** 0.5 for miss in misses]
+    terms = np.hstack([case.variances for case in cases]).T
+    weights = np.repeat([case.weight for case in cases], [miss.size for miss in misses])
+    names = variance_terms(cases[0].own, cases[0].own.sizes)
     return {
-        part: dict(zip(named, _fit_scale(terms, np.concatenate(found), weights), strict=True))
+        part: dict(
+            zip(names, _fit_scale(terms, np.concatenate(found, axis=None), weights), strict=True)
+        )
         for part, found in (("spread", misses), ("contrast", own_misses))
     }
 

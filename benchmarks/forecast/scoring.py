@@ -1,10 +1,12 @@
 """Forecast every pilot from a prior that never saw its family, and compare with the truth."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 
 from benchmarks.forecast.fitting import Trainer, cases_of
-from gpucurve.curves.forecast import learned_laws, with_uncertainty
+from gpucurve.curves.forecast import curves_from
 from gpucurve.curves.limits import HORIZON, PILOTS_AHEAD
 from gpucurve.curves.planning import crossovers, probability_best, recruitment
 from gpucurve.curves.power_law import fit_power_law
@@ -13,22 +15,23 @@ from gpucurve.curves.prior import PROBES
 IMAGE_TARGET = 80
 
 
-def held_out(tasks, way, wanted):
-    """Yield the cases of the wanted tasks, each with its curves by classifier."""
-    trainer = Trainer(cases_of(tasks, way))
-    for family in trainer.families:
-        cases = [c for c in trainer.cases if c.task.family == family and wanted(c.task)]
-        prior = trainer.prior(without=family) if cases else None
-        for case in cases:
-            yield case, curves_of(case, prior)
+class HeldOut:
+    """Forecasts tasks from priors that are fitted, and calibrated, without their families."""
+
+    def __init__(self, training):
+        trainer = functools.cache(lambda way: Trainer(cases_of(training, way)))
+        self._prior = functools.cache(lambda way, family: trainer(way).prior(without=family))
+
+    def pairs(self, tasks, way):
+        """Return each pilot's case, with its curves by classifier."""
+        return [
+            (case, curves_of(case, self._prior(way, case.task.family)))
+            for case in cases_of(tasks, way)
+        ]
 
 
 def curves_of(case, prior):
-    if case.way == "paper":
-        laws = case.paper_laws
-    else:
-        laws = learned_laws(case.own, case.probes, case.kinds, prior)
-    curves = with_uncertainty(laws, case.own, case.test, prior)
+    curves = curves_from(case.own, case.probes, case.kinds, case.test, prior)
     return dict(zip(case.task.classifiers, curves, strict=False))
 
 

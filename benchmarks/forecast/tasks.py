@@ -55,14 +55,17 @@ def all_tasks(data, cache):
     if not tables:
         raise SystemExit(f"There are no tables in {data / 'backtest'}.")
     yield from map(whole_table, tables)
-    for number in range(12):
-        yield from (part_of_table(path, number) for path in tables)
-        yield from (synthetic_table(20 * number + place) for place in range(20))
-        yield from (synthetic_pixels(12 * number + place) for place in range(12))
+    yield from (part_of_table(path, number) for path in tables for number in range(6))
+    yield from map(synthetic_table, range(40))
+    yield from map(synthetic_pixels, range(36))
     for name in IMAGE_UNITS:
         yield whole_images(name, data, cache)
-    for number in range(6):
-        yield from (part_of_images(name, data, cache, number) for name in IMAGE_UNITS)
+        yield from (part_of_images(name, data, cache, number) for number in range(3))
+
+
+def own_estimator_tasks(data):
+    names = ("wdbc", "magic", "retinopathy", "vehicle", "spambase", "radiomics_Deng2023")
+    return [own_estimator(data / "backtest" / f"{name}.csv.gz") for name in names]
 
 
 def whole_table(path):
@@ -81,6 +84,23 @@ def whole_table(path):
     )
 
 
+def own_estimator(path):
+    """Return a task for an estimator of a kind that no prior was fitted to."""
+    from sklearn.linear_model import LogisticRegression
+
+    whole = whole_table(path)
+    return replace(
+        whole,
+        name=f"{whole.name}-logistic",
+        pilots=(20, 40, 60) * 3,
+        scored=False,
+        repeats=20,
+        truth_repeats=16,
+        largest=400,
+        others=(LogisticRegression(max_iter=1000),),
+    )
+
+
 def part_of_table(path, number):
     def make(rng):
         whole = _read(path)
@@ -88,9 +108,9 @@ def part_of_table(path, number):
         keep = np.geomspace(1, rng.choice([1, 1, 0.5, 0.3]), labels.max() + 1)
         keep = rng.permutation(keep) if len(labels) > 600 else np.ones_like(keep)
         rows = np.flatnonzero((labels >= 0) & (rng.random(len(labels)) < keep[labels]))[:1500]
-        flipped = rng.random(len(labels)) < rng.choice([0, 0, 0, 0.1, 0.25])
+        flipped = rng.random(len(labels)) < rng.choice([0, 0, 0, 0, 0.1, 0.2])
         labels = np.where(flipped, rng.choice(labels[rows], len(labels)), labels)
-        return synthetic.cohort(_some_columns(rng, whole.features[rows]), labels[rows])
+        return synthetic.cohort(_some_columns(rng, whole.features[rows], 5), labels[rows])
 
     whole = whole_table(path)
     return _for_training(f"{whole.name}-{number}", whole.family, whole.group, make, PILOT_SIZES * 2)
@@ -163,12 +183,14 @@ def _regrouped(rng, labels):
     order = rng.permutation(n_classes)
     if n_classes > 2 and rng.random() < 0.35:
         return order[labels] % 2
-    return np.where(order < rng.choice([2, 2, 3, 4]), order, -1)[labels]
+    return np.where(order < rng.choice([2, 2, 3, 4, 6, 8]), order, -1)[labels]
 
 
-def _some_columns(rng, features):
+def _some_columns(rng, features, narrowest=15):
     n_features = features.shape[1]
-    n_kept = round(synthetic.log_uniform(rng, max(3, n_features / 15), 1.3 * min(n_features, 400)))
+    n_kept = round(
+        synthetic.log_uniform(rng, max(3, n_features / narrowest), 1.3 * min(n_features, 400))
+    )
     return features[:, rng.permutation(n_features)[:n_kept]]
 
 

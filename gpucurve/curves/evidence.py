@@ -51,9 +51,11 @@ class Evidence:
     coin_noise: float
     chance: float
     clustering: float
+    n_classes: int
+    n_features: int
 
 
-def weigh(counts: Counts, settings: Settings, rows_per_patient: float) -> Evidence:
+def weigh(counts: Counts, settings: Settings, rows_per_patient: float, n_features: int) -> Evidence:
     sizes, metric = np.array(settings.sizes), settings.metric
     errors = error_of(counts.confusion.sum(axis=2), metric)
     training_errors = error_of(counts.training, metric)
@@ -72,6 +74,8 @@ def weigh(counts: Counts, settings: Settings, rows_per_patient: float) -> Eviden
         coin_noise=coin**0.5,
         chance=chance_level(counts.confusion[0].sum(axis=(0, 1)), metric),
         clustering=1 - rows_per_patient**-0.5,
+        n_classes=later.shape[-1],
+        n_features=n_features,
     )
 
 

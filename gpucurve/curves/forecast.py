@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpucurve.curves.evidence import Evidence, to_arcsine, to_error, weigh
 from gpucurve.curves.power_law import PowerLaw, fit_power_law
-from gpucurve.curves.prior import Prior, shipped_priors, variance_terms
+from gpucurve.curves.prior import Prior, doubt, shipped_priors, variance_terms
 from gpucurve.curves.significance import MIN_SIZES, Significance
 from gpucurve.record import Record
 from gpucurve.settings import MAX_PATIENTS
@@ -21,6 +21,8 @@ REACH = math.log((1 + COVERAGE) / (1 - COVERAGE))  # of that interval, in logist
 # the measured errors, which together count for this much of one of those.
 ANCHORS = np.array([2.0, 3.5, 6.0, 11.0, 20.0])
 MEASURED_WEIGHT = 0.5
+
+PAST_CHANCE = 0.005  # by which an interval that is made to reach chance includes it
 
 GRID = np.geomspace(1, MAX_PATIENTS, 400)
 
@@ -51,9 +53,9 @@ class Curve:
         The measured points, and which of them the power law was fitted to.
     power_law : PowerLaw or None
         None when the paper protocol found fewer than three significant sizes.
-    spread, contrast : ndarray
-        At each size of `GRID`, the scale of that distribution, and of the part of it that the other
-        classifiers do not share.
+    below, above, contrast : ndarray
+        At each size of `GRID`, the scale of that distribution on either side, and of the part of it
+        that the other classifiers do not share.
     """
 
     sizes: np.ndarray
@@ -62,7 +64,8 @@ class Curve:
     p_value: np.ndarray
     fitted: np.ndarray
     power_law: PowerLaw | None
-    spread: np.ndarray
+    below: np.ndarray
+    above: np.ndarray
     contrast: np.ndarray
 
     def forecast(self, size: float) -> Forecast | None:
@@ -75,9 +78,10 @@ class Curve:
 
     def chance_of(self, target_error: float, size: float) -> float:
         """Return the probability that the error at a size is at most the target."""
+        margins = to_arcsine(target_error) - self.centre
+        margins /= np.where(margins < 0, self.below, self.above)
         # What is reached with fewer patients is not lost with more.
-        margins = np.maximum.accumulate((to_arcsine(target_error) - self.centre) / self.spread)
-        return float(logistic(on_grid(size, margins)))
+        return float(logistic(on_grid(size, np.maximum.accumulate(margins))))
 
     @functools.cached_property
     def centre(self) -> np.ndarray:
@@ -85,7 +89,7 @@ class Curve:
 
     @functools.cached_property
     def _bounds(self) -> np.ndarray:
-        bounds = self.centre + np.outer([-REACH, REACH], self.spread)
+        bounds = self.centre + REACH * np.array([-self.below, self.above])
         return np.minimum.accumulate(bounds, axis=1)
 
 
@@ -99,13 +103,40 @@ def on_grid(size: np.ndarray | float, values: np.ndarray) -> np.ndarray:
 
 
 def fit_curves(record: Record, test: Significance) -> list[Curve]:
-    settings, priors = record.settings, shipped_priors()
-    own = weigh(record.counts, settings, record.rows_per_patient)
-    if settings.protocol == "paper":
-        return with_uncertainty(paper_laws(own, test.fitted), own, test, priors["paper"])
-    probes = weigh(record.probes, settings, record.rows_per_patient) if record.probes else None
-    prior = priors["probed" if probes else "alone"]
-    return with_uncertainty(learned_laws(own, probes, record.kinds, prior), own, test, prior)
+    setting = record.settings, record.rows_per_patient, record.n_features
+    own = weigh(record.counts, *setting)
+    probes = weigh(record.probes, *setting) if record.probes else None
+    way = "paper" if record.settings.protocol == "paper" else "probed" if probes else "alone"
+    return curves_from(own, probes, record.kinds, test, shipped_priors()[way])
+
+
+def curves_from(
+    own: Evidence, probes: Evidence | None, kinds: Sequence[str], test: Significance, prior: Prior
+) -> list[Curve]:
+    """Fit each classifier's curve: the paper's, unless the prior has a shift to apply."""
+    laws = learned_laws(own, probes, kinds, prior) if prior.shift else paper_laws(own, test.fitted)
+    terms = variance_terms(own, GRID)
+    spread, contrast = (
+        np.sqrt(sum(weights[name] * term for name, term in terms.items()))
+        for weights in (prior.spread, prior.contrast)
+    )
+    # A pilot that cannot be told from noise must not get an interval that rules noise out.
+    to_chance = to_arcsine(own.chance + PAST_CHANCE) - [*map(_on_arcsine_grid, laws)]
+    above = np.maximum(spread, doubt(own, probes)[:, None] * to_chance / REACH)
+    return [
+        Curve(
+            sizes=own.sizes,
+            mean_error=own.errors[place],
+            training_error=own.training_errors[place],
+            p_value=test.p_values[place],
+            fitted=test.fitted[place],
+            power_law=law,
+            below=spread[place],
+            above=above[place],
+            contrast=contrast[place],
+        )
+        for place, law in enumerate(laws)
+    ]
 
 
 def paper_laws(own: Evidence, fitted: np.ndarray) -> list[PowerLaw | None]:
@@ -128,32 +159,6 @@ def learned_laws(
         # Dividing by the binomial variance makes this nearly a fit on the arcsine scale.
         fit_power_law(sizes, errors, weights=weights / (errors * (1 - errors) + 0.01))
         for errors in np.hstack([own.errors, expected])
-    ]
-
-
-def with_uncertainty(
-    laws: Sequence[PowerLaw | None], own: Evidence, test: Significance, prior: Prior
-) -> list[Curve]:
-    centres = np.array([_on_arcsine_grid(law) for law in laws])
-    falls = np.maximum(to_arcsine(own.errors[:, -1:]) - centres, 0)
-    terms = variance_terms(own, GRID, falls)
-
-    def scale(weights: Mapping[str, float]) -> np.ndarray:
-        return np.sqrt(sum(weights[name] * term for name, term in terms.items()))
-
-    spreads, contrasts = scale(prior.spread), scale(prior.contrast)
-    return [
-        Curve(
-            sizes=own.sizes,
-            mean_error=own.errors[place],
-            training_error=own.training_errors[place],
-            p_value=test.p_values[place],
-            fitted=test.fitted[place],
-            power_law=law,
-            spread=spreads[place],
-            contrast=contrasts[place],
-        )
-        for place, law in enumerate(laws)
     ]
 
 

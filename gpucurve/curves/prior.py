@@ -18,6 +18,7 @@ from gpucurve.curves.evidence import Evidence, to_arcsine
 
 PROBES = parse_classifiers(DEFAULT_CLASSIFIERS)
 KINDS = (*(probe.kind for probe in PROBES), "tree", "forest")
+FEATURES, MOST_CLASSES = (4, 1300), 10  # the prior has seen no others, and does not extrapolate
 
 Terms = Mapping[str, np.ndarray]
 
@@ -86,7 +87,11 @@ def contexts(own: Evidence, kinds: Sequence[str], sizes: np.ndarray) -> np.ndarr
 def shift_terms(own: Evidence, probes: Evidence | None) -> Terms:
     """Describe each classifier's curves, and those of the probes beside them."""
     level, one = own.test[:, 0], np.ones(len(own.test))
-    room = to_arcsine(own.chance) - (level if probes is None else probes.test[:, 0].mean() * one)
+    typical = probes or own
+    gaps = typical.test[:, 0] - typical.training[:, 0]
+    gap, room = gaps if probes is None else gaps.mean(), _room(own, probes)
+    weakness = np.clip(1 - room / (3 * own.noise), 0, 1)
+    width = 0.1 * np.log(np.clip(own.n_features, *FEATURES) / 30)
     terms = {
         "constant": 0.2 * one,
         "level": level - 0.5,
@@ -98,6 +103,11 @@ def shift_terms(own: Evidence, probes: Evidence | None) -> Terms:
         "past chance": np.maximum(-room, 0),
         "near zero": np.maximum(0.3 - level, 0),
         "chance": (to_arcsine(own.chance) - np.pi / 4) * one,
+        "classes": 0.2 * np.log(min(own.n_classes, MOST_CLASSES) / 2) * one,
+        "width": width * one,
+        "weakness": 0.2 * weakness,
+        "weakness and gap": weakness * gap,
+        "weakness and width": 2 * weakness * width,
     }
     if probes is not None:
         for probe, test, training in zip(PROBES, probes.test, probes.training, strict=True):
@@ -107,17 +117,31 @@ def shift_terms(own: Evidence, probes: Evidence | None) -> Terms:
     return terms
 
 
-def variance_terms(own: Evidence, sizes: np.ndarray, falls: np.ndarray) -> Terms:
-    """Return sources of variance. `falls` is how far each forecast has come since the pilot."""
+def variance_terms(own: Evidence, sizes: np.ndarray) -> Terms:
+    """Return the sources of a forecast's variance, each (n_classifiers, n_sizes)."""
     far, one_row = reach(own, sizes), 1 - own.clustering
     deviations = {
         "constant": 0.03,
         "noise": own.noise[:, None],
-        "mean noise": own.noise.mean(),
         "noise with few rows": own.coin_noise * one_row**0.5,
         "distance": 0.1 * far,
         "distance with few rows": 0.1 * far * one_row**0.5,
         "overfitting": 0.3 * far * (own.test[:, :1] - own.training[:, :1]),
-        "fall": falls,
     }
-    return {name: np.broadcast_to(term**2, falls.shape) for name, term in deviations.items()}
+    shape = len(own.noise), len(sizes)
+    return {name: np.broadcast_to(term**2, shape) for name, term in deviations.items()}
+
+
+def doubt(own: Evidence, probes: Evidence | None) -> np.ndarray:
+    """Return 1 where the errors are within a standard error of chance, falling to 0 at two.
+
+    One classifier that stands out from the probes needs a further standard error to be believed.
+    """
+    clearance = np.maximum(_room(own, probes), _room(own, None) - own.noise) / own.noise
+    return np.clip(2 - clearance, 0, 1)
+
+
+def _room(own: Evidence, probes: Evidence | None) -> np.ndarray:
+    """Return how far below chance the probes are on average or, with none, each classifier."""
+    level = own.test[:, 0] if probes is None else np.full(len(own.test), probes.test[:, 0].mean())
+    return to_arcsine(own.chance) - level
