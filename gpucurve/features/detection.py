@@ -55,7 +55,9 @@ def detect_nuclei(
         colours = on_backdrop(colours, white=True)
     picture = Raster(path=Path(), shape=colours.shape[1:], read=held(lambda: colours), n_channels=3)
     shape = (1, *(round(side * microns_per_pixel) for side in picture.shape[1:]))
-    largest = float(np.nanmax(colours))
+    least, largest = float(np.nanmin(colours)), float(np.nanmax(colours))
+    if not 0 <= least <= largest < np.inf:
+        raise InputError(f"image runs from {least:g} to {largest:g}. Give light, with black at 0.")
     places = find_nuclei(rescaled(picture, shape), full_scale(largest) or largest, lymphocytes)
     return places * np.divide(picture.shape, shape)[:0:-1] - 0.5
 
