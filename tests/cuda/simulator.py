@@ -58,6 +58,7 @@ class DeviceArray(np.ndarray):
 
 class FakeCupy:
     ndarray = DeviceArray
+    fft = SimpleNamespace(fft2=_on_device(np.fft.fft2))
 
     def __init__(self, free_bytes):
         self.sent, self.fetched, self.used = [], [], set()

@@ -1,24 +1,15 @@
 """Texture and extraction on the `cuda` engine: simulated and compiled."""
 
-from types import SimpleNamespace
-
-import numpy as np
 import pytest
 
 import gpucurve
 from gpucurve_kernels import texture
 from tests.cuda.compiling import compile_for, launches_of
 from tests.cuda.image_checks import assert_extraction_equals_the_cpu, assert_texture_equals_the_cpu
-from tests.cuda.simulator import SimulatedGpu, _on_device
+from tests.cuda.simulator import SimulatedGpu
 from tests.images.files import Cohort, left_part, noise, stained
 
 IMAGES = {"pixel": noise(4, 14, 16), "region": stained(12, 18)}
-
-
-def gpu_with_fft():
-    gpu = SimulatedGpu()
-    gpu.xp.fft = SimpleNamespace(fft2=_on_device(np.fft.fft2))
-    return gpu
 
 
 @pytest.mark.simulator
@@ -34,7 +25,7 @@ def test_simulated_lanes_give_the_texture_of_the_cpu(install_gpu, n_lanes, level
 @pytest.mark.simulator
 @pytest.mark.parametrize("unit", IMAGES)
 def test_a_simulated_extraction_equals_the_cpu(install_gpu, tmp_path, unit):
-    gpu = install_gpu(gpu_with_fft())
+    gpu = install_gpu(SimulatedGpu())
 
     assert_extraction_equals_the_cpu(
         Cohort(tmp_path), unit, IMAGES[unit], region_size=6, rows_per_class=5
@@ -46,7 +37,7 @@ def test_a_simulated_extraction_equals_the_cpu(install_gpu, tmp_path, unit):
 @pytest.mark.simulator
 @pytest.mark.parametrize("is_faulty", [False, True])
 def test_a_gpu_is_checked_before_it_measures(install_gpu, monkeypatch, tmp_path, is_faulty):
-    gpu = install_gpu(gpu_with_fft(), check=True)
+    gpu = install_gpu(SimulatedGpu(), check=True)
     cohort = Cohort(tmp_path).add(noise(4, 4), mask=left_part((4, 4), 2))
     if is_faulty:
         monkeypatch.setattr(gpu.xp, "hypot", gpu.xp.add, raising=False)

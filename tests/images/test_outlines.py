@@ -28,6 +28,12 @@ def test_a_square_of_four_has_sixteen_pixels(cohort):
     np.testing.assert_array_equal(labels == "positive", box(10, 2, 14, 6))
 
 
+def test_an_infinite_coordinate_is_refused(cohort):
+    mask = cohort.geojson(polygon("tumour", square(10, 2, np.inf, 6)))
+
+    assert "not a finite number" in cohort.add(noise(*SHAPE), mask=mask).refusal()
+
+
 def test_a_hole_is_negative(cohort):
     mask = cohort.geojson(polygon("tumour", square(2, 2, 30, 30), square(10, 10, 20, 20)))
 

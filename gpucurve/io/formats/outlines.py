@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+import numpy as np
 import shapely
 import shapely.affinity
 import shapely.geometry
@@ -95,6 +96,8 @@ def _polygon(corners: list[ElementTree.Element]) -> shapely.Geometry:
 
 def _repaired(shape: shapely.Geometry) -> shapely.Geometry:
     """Return a shape's area, with every lobe and loop of an outline that crosses itself."""
+    if not np.isfinite(shapely.get_coordinates(shape)).all():
+        raise ValueError("an outline has a coordinate that is not a finite number")
     valid = shapely.make_valid(shape, method="structure", keep_collapsed=False)
     parts = shapely.get_parts(shapely.get_parts(valid))
     return shapely.MultiPolygon([part for part in parts if part.area > 0])
