@@ -1,13 +1,15 @@
 """Read every case's points, check them against its image, and keep the classes asked for."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from gpucurve.errors import InputError, suggest
+from gpucurve.errors import InputError, listing, suggest
 from gpucurve.features.detection import USUAL_MICRONS
 from gpucurve.features.survey import Findings
 from gpucurve.io.points import Points, read_points
+from gpucurve.io.tabular.categories import group
 
 SLACK_PIXELS = 2  # Programs count from 0 or 1, and from a pixel's corner or its centre.
 
@@ -19,8 +21,8 @@ def resolution(found: Findings) -> float:
 
 def given_points(
     found: Sequence[Findings], wanted: Sequence[str] | None, problems: list[str]
-) -> list[np.ndarray]:
-    """Return each case's x and y in microns, and add what is wrong to `problems`."""
+) -> tuple[list[np.ndarray], str]:
+    """Return each case's x and y in microns, and a note. What is wrong is added to `problems`."""
     given: list[np.ndarray] = []
     owners: dict[bytes, Findings] = {}
     classes: set[str] = set()
@@ -40,11 +42,10 @@ def given_points(
                 f"{case.place}: the patients {first.patient!r} and {case.patient!r} have identical "
                 f"points ({first.points} and {case.points}). Give each case its own."
             )
-    known = set(map(_plain, classes))
-    for name in () if problems else wanted or ():
-        if _plain(name) not in known:
-            problems.append(f"No point has the class {name!r}. {suggest(name, sorted(classes))}")
-    return given
+    note = "The nuclei are the manifest's points."
+    if wanted and not problems:
+        note += f" {_choice(wanted, sorted(classes), problems)}"
+    return given, note
 
 
 def _read(found: Findings) -> Points:
@@ -78,9 +79,21 @@ def _in_microns(points: Points, found: Findings) -> np.ndarray:
 def _of_class(points: Points, wanted: Sequence[str]) -> np.ndarray:
     if points.classes is None:
         raise InputError(f"{points.path} has no column 'class'. Add it, or drop --point-class.")
-    names = set(map(_plain, wanted))
-    return np.array([_plain(name) in names for name in points.classes])
+    names, codes = np.unique(points.classes, return_inverse=True)
+    return _among(names.tolist(), wanted)[codes]
 
 
-def _plain(name: str) -> str:
-    return name.casefold().removesuffix(".0")
+def _among(names: Sequence[str], others: Sequence[str]) -> np.ndarray:
+    """Return which names are among the others, however each was typed."""
+    codes = group([*names, *others], np.arange(len(names) + len(others))).codes
+    return np.isin(codes[: len(names)], codes[len(names) :])
+
+
+def _choice(wanted: Sequence[str], classes: list[str], problems: list[str]) -> str:
+    """Say which classes were kept and which left out, where a slip of spelling will be seen."""
+    problems += [
+        f"No point has the class {name!r}. {suggest(name, classes)}"
+        for name in compress(wanted, ~_among(wanted, classes))
+    ]
+    others = listing(compress(classes, ~_among(classes, wanted)))
+    return f"Of their classes, {listing(wanted)} was kept, and {others or 'none'} left out."

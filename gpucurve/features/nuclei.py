@@ -33,6 +33,8 @@ class NucleiPlan:
     source : {"points", "detected", "lymphocytes"}
     given : list of ndarray, or None
         Each case's x and y in microns, if they come from its points.
+    origin : str
+        A sentence on where the nuclei come from.
     """
 
     found: Sequence[Findings]
@@ -40,6 +42,7 @@ class NucleiPlan:
     source: str
     point_class: Sequence[str] | None
     given: list[np.ndarray] | None
+    origin: str
     names: tuple[str, ...]
 
     @property
@@ -83,12 +86,7 @@ class NucleiPlan:
         )
 
     def _notes(self, dataset: Dataset) -> Iterator[str]:
-        if self.given is None:
-            kind = "lymphocyte-like nuclei" if self.source == "lymphocytes" else "nuclei"
-            yield f"The {kind} were detected in the images."
-        else:
-            chosen = f" of the class {listing(self.point_class)}" if self.point_class else ""
-            yield f"The nuclei are the manifest's points{chosen}."
+        yield self.origin
         if self.recipe.microns_per_pixel is None:
             yield (
                 f"No image states its resolution, so {USUAL_MICRONS} microns a pixel (20x) was "
@@ -139,7 +137,11 @@ def plan_nuclei(
             "not. Give their centres in a 'points' column."
         )
     problems: list[str] = []
-    given = given_points(found, options.point_class, problems) if source == "points" else None
+    if source == "points":
+        given, origin = given_points(found, options.point_class, problems)
+    else:
+        kind = "lymphocyte-like nuclei" if source == "lymphocytes" else "nuclei"
+        given, origin = None, f"The {kind} were detected in the images."
     for it in found:
         path = next(iter(it.case.images.values()))
         try:
@@ -157,6 +159,7 @@ def plan_nuclei(
         source=source,
         point_class=options.point_class,
         given=given,
+        origin=origin,
         names=choose_features(options.features),
     )
 

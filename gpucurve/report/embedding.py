@@ -1,6 +1,7 @@
 """The paper's Figures 1(c) and 2(c): a graph embedding, drawn by class."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -35,7 +36,15 @@ def save_embedding(embedding: Embedding, path: Path) -> None:
 
 
 def draw_embedding(embedding: Embedding) -> Figure:
-    """Draw it in perspective, and beside that from two sides, where positions can be read off."""
+    """Draw it in perspective, and beside that from two sides, where positions can be read off.
+
+    Examples
+    --------
+    >>> import gpucurve, sklearn.datasets
+    >>> wine = gpucurve.embed(*sklearn.datasets.load_wine(return_X_y=True))
+    >>> draw_embedding(wine).get_suptitle()
+    'Graph embedding of 178 rows'
+    """
     figure = Figure(figsize=(9.5, 5.6), layout="constrained")
     grid = figure.add_gridspec(2, 2, width_ratios=(2, 1))
     views = {
@@ -44,7 +53,8 @@ def draw_embedding(embedding: Embedding) -> Figure:
         (0, 2): figure.add_subplot(grid[1, 1]),
     }
     n_shown, n_rows = len(embedding.rows), len(embedding.dataset.labels)
-    look = {"s": min(28, max(5, 4000 / n_shown)), "alpha": 0.75, "linewidths": 0}
+    area = min(28, max(5, 4000 / n_shown))
+    look: dict[str, Any] = {"s": area, "alpha": 0.75, "linewidths": 0}
     legend = {}
     for axes, ax in views.items():
         for name, colour, marker in styled(embedding.dataset.class_names):
@@ -59,7 +69,12 @@ def draw_embedding(embedding: Embedding) -> Figure:
     shown = f"{n_shown:,} of {n_rows:,}" if n_shown < n_rows else f"{n_rows:,}"
     figure.suptitle(f"Graph embedding of {shown} rows", x=0.02, ha="left")
     key = figure.legend(
-        legend.values(), legend.keys(), loc="outside lower left", ncols=4, frameon=False
+        legend.values(),
+        legend.keys(),
+        loc="outside lower left",
+        ncols=4,
+        frameon=False,
+        markerscale=(40 / area) ** 0.5,
     )
     for text in key.get_texts():
         text.set_parse_math(False)

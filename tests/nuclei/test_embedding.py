@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.neighbors import NearestCentroid
+
+import gpucurve
+from gpucurve.cli import main
+from gpucurve.features import embedding
+from gpucurve.report.embedding import draw_embedding
+
+LABELS = np.repeat(["low", "high", "$odd$"], [30, 20, 10])
+CLUSTERS = np.random.default_rng(0).normal(size=(60, 8)) + 4 * np.repeat(
+    np.random.default_rng(1).normal(size=(3, 8)), [30, 20, 10], axis=0
+)
+
+
+def test_clusters_stay_apart_despite_units_gaps_and_an_outlier():
+    features = np.c_[CLUSTERS, np.ones(60), 1e9 * np.random.default_rng(2).normal(size=60)]
+    features[3, 1], features[7, 2] = np.nan, 1e12
+
+    places = gpucurve.embed(features, LABELS).coordinates
+
+    assert places.shape == (60, 3)
+    assert NearestCentroid().fit(places, LABELS).score(places, LABELS) > 0.95
+
+
+def test_the_classes_do_not_move_the_points():
+    first, second = (gpucurve.embed(CLUSTERS, labels) for labels in (LABELS, np.arange(60) % 2))
+
+    np.testing.assert_allclose(first.coordinates, second.coordinates)
+
+
+def test_a_sample_keeps_the_rare_class(monkeypatch):
+    monkeypatch.setattr(embedding, "MOST_ROWS", 36)
+
+    drawn = gpucurve.embed(CLUSTERS, LABELS).classes
+
+    assert pd.Series(drawn).value_counts().to_dict() == {"low": 13, "high": 13, "$odd$": 10}
+
+
+def test_each_class_is_drawn_where_it_lies():
+    placed = gpucurve.embed(CLUSTERS, LABELS)
+
+    from_above = draw_embedding(placed).axes[1]
+
+    for name, drawn in zip(placed.dataset.class_names, from_above.collections, strict=True):
+        np.testing.assert_array_equal(drawn.get_offsets(), placed.coordinates[name == LABELS, :2])
+
+
+def test_the_command_writes_a_picture_or_numbers_but_never_over_its_input(tmp_path, capsys):
+    table = tmp_path / "pilot.csv"
+    pd.DataFrame(CLUSTERS).add_prefix("f").assign(grade=LABELS).to_csv(table, index=False)
+
+    def embed(name):
+        return main(["embed", str(table), "--label", "grade", "-o", str(tmp_path / name)])
+
+    assert list(map(embed, ["a.png", "a.csv", "a.csv", "pilot.csv", "a.doc"])) == [0, 0, 0, 2, 2]
+    assert "is not an embedding" in capsys.readouterr().err
+    assert np.ptp(Image.open(tmp_path / "a.png")) > 0
+    assert pd.read_csv(tmp_path / "a.csv").label.tolist() == LABELS.tolist()
+
+
+def test_too_few_distinct_rows_are_refused():
+    with pytest.raises(gpucurve.InputError, match="there are 3"):
+        gpucurve.embed(CLUSTERS[np.arange(60) % 3], np.arange(60) % 2)
