@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucurve.classifiers import Classifier
 from gpucurve.sampling.protocols import Protocol
-from gpucurve_kernels import subsets
+from gpucurve_kernels import subsets, tallies
 from gpucurve_kernels.fits import Answers, Fits
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Target
@@ -30,7 +30,7 @@ class Engine(Interface):
 
 @dataclass(frozen=True)
 class Tally:
-    """One classifier's counts from one stack, as `gpucurve_kernels.subsets` gives them.
+    """One classifier's counts from one stack, as `gpucurve_kernels.tallies` gives them.
 
     The first three have an entry for each repeat. The others are whole numbers summed over the
     repeats. `recalled` is `called` for the training rows.
@@ -63,7 +63,7 @@ class Bench:
         self._truths = target.xp.asarray(protocol.truths, order="C")
         pilot = protocol.pilot
         self._counted = target.xp.asarray(protocol.counted.astype(np.int32))
-        self._rows = subsets.Rows(
+        self._rows = tallies.Rows(
             labels=self._truths[0],
             patients=target.xp.asarray(pilot.patients),
             weights=target.xp.asarray(pilot.test_weights),
@@ -111,21 +111,21 @@ class Bench:
         recall = _on_training_rows(fits, n_recalled) if n_recalled > 0 else None
 
         def tallied(answers: Answers, rows: Array, n_rows: Array) -> tuple[Array, Array, Array]:
-            return subsets.tallied(
+            return tallies.tallied(
                 target, answers.classes, self._truths, self._counted, rows, n_rows, n_classes
             )
 
-        tallies = []
+        found = []
         for classifier, engine in jobs:
             answers = engine.predict(classifier, fits)
             tested, missed, called = tallied(answers, test_rows, n_test)
-            ranked, products = subsets.examined(target, answers, self._rows, test_rows, n_test)
+            ranked, products = tallies.examined(target, answers, self._rows, test_rows, n_test)
             recalled = target.xp.zeros_like(called)
             if recall:
                 recalled = tallied(engine.predict(classifier, recall), train_rows, n_train)[2]
             counts = tested, missed, ranked, called, recalled, products
-            tallies.append(Tally(*map(target.to_host, counts)))
-        return tallies
+            found.append(Tally(*map(target.to_host, counts)))
+        return found
 
 
 def _on_training_rows(fits: Fits, n_subsets: int) -> Fits:

@@ -10,8 +10,7 @@ from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
 from gpucurve.engines.self_check import agrees_with_cpu
 from gpucurve.engines.targets import Unavailable, verify
 from gpucurve.engines.workload import Workload
-from gpucurve.errors import InputError
-from gpucurve_kernels.svm.classify import MAX_GRAM_ROWS
+from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS
 
 GPU_SECONDS = 0.5
 """The least work, in seconds of one core, for which ``auto`` starts a GPU."""
@@ -26,14 +25,8 @@ def choose(engine: str, classifier: Classifier, load: Workload) -> Choice:
     """Apply the `engine` option. An engine that is named and cannot run is an `InputError`."""
     if classifier.kind == OWN:
         return _for_own(engine, classifier)
-    too_large = classifier.kind == "svm-rbf" and load.n_train > MAX_GRAM_ROWS
     if engine == "auto":
-        return _automatic(classifier, load, too_large)
-    if too_large and engine in ("cpu", "cuda"):
-        raise InputError(
-            f"The {engine} engine trains an RBF SVM on up to {MAX_GRAM_ROWS:,} rows, and a subset "
-            f"has {load.n_train:,}. Lower the sizes or the rows per patient, or use engine 'auto'."
-        )
+        return _automatic(classifier, load)
     if classifier.kind == "c45" and engine in ("sklearn", "cuml"):
         kernels = CPU_ENGINE if engine == "sklearn" else _named("cuda", "c45", asked=engine)
         return Choice(kernels, f"{engine} has no C4.5")
@@ -61,25 +54,23 @@ def _named(name: str, kind: str | None, *, asked: str) -> Engine:
         raise problem.refusal(asked) from problem
 
 
-def _automatic(classifier: Classifier, load: Workload, too_large: bool) -> Choice:
-    host: Engine
-    if too_large:
-        gpu, host = "cuml", SKLEARN_ENGINE
-        why = f"more than {MAX_GRAM_ROWS:,} training rows"
+def _automatic(classifier: Classifier, load: Workload) -> Choice:
+    if classifier.kind == "svm-rbf" and load.n_train > MAX_GRAM_ROWS:
+        gpu, why = "cuml", f"more than {MAX_GRAM_ROWS:,} training rows"
     elif load.n_batches * load.seconds_a_batch(classifier) < GPU_SECONDS:
         return Choice(CPU_ENGINE, "too small a job to gain from a GPU")
     else:
-        gpu, host, why = "cuda", CPU_ENGINE, "a large job"
+        gpu, why = "cuda", "a large job"
     try:
         engine = gpu_engine(gpu, classifier.kind)
         if gpu == "cuda" and load.bytes_a_batch(classifier) > 2 * engine.target.stack_bytes():
             why, gpu = "a batch too large for the GPU's memory", "cuml"
             if classifier.kind == "c45":
-                return Choice(host, why)
+                return Choice(CPU_ENGINE, why)
             engine = gpu_engine(gpu, classifier.kind)
     except Unavailable as problem:
         problem.warn()
-        return Choice(host, f"{why}, but the {gpu} engine cannot run. {problem}")
+        return Choice(CPU_ENGINE, f"{why}, but the {gpu} engine cannot run. {problem}")
     return Choice(engine, why)
 
 

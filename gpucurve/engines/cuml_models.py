@@ -8,7 +8,7 @@ from gpucurve.classifiers import Classifier
 from gpucurve.engines.estimators import EstimatorEngine
 from gpucurve.engines.targets import INSTALL, Unavailable, cuda_target
 from gpucurve_kernels.lanes import Array
-from gpucurve_kernels.svm.classify import MAX_SMO_STEPS
+from gpucurve_kernels.svm.rbf import MAX_SMO_STEPS
 from gpucurve_kernels.trees.bins import N_BINS
 
 

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpucurve.classifiers import Classifier
+from gpucurve.errors import InputError
 from gpucurve_kernels.fits import Answers, Fits
 from gpucurve_kernels.neighbours import predict_knn
-from gpucurve_kernels.svm.classify import predict_linear, predict_rbf
+from gpucurve_kernels.svm.linear import predict_linear
+from gpucurve_kernels.svm.rbf import predict_rbf
 from gpucurve_kernels.target import CPU, Target
 from gpucurve_kernels.trees.forest import predict_forest
 from gpucurve_kernels.trees.single import predict_c45, predict_tree
@@ -27,7 +29,12 @@ class KernelEngine:
     target: Target
 
     def predict(self, classifier: Classifier, fits: Fits) -> Answers:
-        return PREDICTORS[classifier.kind](self.target, fits, **classifier.settings)
+        try:
+            return PREDICTORS[classifier.kind](self.target, fits, **classifier.settings)
+        except ArithmeticError as error:
+            raise InputError(
+                f"{error} Or use engine 'sklearn', whose solver has more digits."
+            ) from error
 
 
 CPU_ENGINE = KernelEngine("cpu", CPU)

@@ -82,19 +82,11 @@ def fit_predict(
         n_train=len(train), n_test=len(test), n_features=train.shape[1],
         n_classes=len(classes), n_labellings=len(labels),
     )  # fmt: skip
-    first_seed = np.uint32(whole_number("seed", seed, least=0) * 1_000_003 % 2**32)
+    first_seed = whole_number("seed", seed, least=0) * 1_000_003 % 2**32
     runner = choose(one_of("engine", engine, ENGINES), chosen, load).engine
     target = runner.target
-    fits = Fits(
-        train=_send(target, train),
-        test=_send(target, test),
-        n_train=target.xp.asarray([len(train)], np.int32),
-        n_test=target.xp.asarray([len(test)], np.int32),
-        labels=_send(target, labels),
-        weights=_send(target, weights),
-        seeds=_send(target, np.arange(len(labels), dtype=np.uint32) + first_seed),
-        n_classes=len(classes),
-    )
+    train, labels, weights, test = (_send(target, it) for it in (train, labels, weights, test))
+    fits = Fits.of_one(target.xp, train, labels, weights, test, len(classes), first_seed)
 
     def predict(sets: range) -> np.ndarray:
         return target.to_host(runner.predict(chosen, fits.of_labellings(sets)).classes)[0]
@@ -115,8 +107,7 @@ def fit_predict(
 
 
 def _send(target: Target, array: Array) -> Array:
-    """Return an array on the target, as a stack of one."""
-    return target.xp.asarray(on_host(array) if target is CPU else array, order="C")[None]
+    return target.xp.asarray(on_host(array) if target is CPU else array, order="C")
 
 
 def _matrix(name: str, value: Any) -> Array:

@@ -22,6 +22,13 @@ class Answers(NamedTuple):
     classes: Array
     scores: Array
 
+    @classmethod
+    def blank(
+        cls, xp: Any, n_subsets: int, n_labellings: int, n_rows: int, n_classes: int
+    ) -> "Answers":
+        classes = xp.zeros((n_subsets, n_labellings, n_rows), np.uint8)
+        return cls(classes, xp.zeros((n_subsets, n_rows, n_classes), np.float32))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fits:
@@ -50,6 +57,30 @@ class Fits:
     seeds: Array
     n_classes: int
 
+    @classmethod
+    def of_one(
+        cls,
+        xp: Any,
+        train: Array,
+        labels: Array,
+        weights: Array,
+        test: Array,
+        n_classes: int,
+        seed: int = 0,
+    ) -> "Fits":
+        """Return one subset under one or more labellings, whose seeds count up from `seed`."""
+        labels, weights = (array.reshape(1, -1, len(train)) for array in (labels, weights))
+        return cls(
+            train=train[None],
+            test=test[None],
+            n_train=xp.asarray([len(train)], np.int32),
+            n_test=xp.asarray([len(test)], np.int32),
+            labels=labels,
+            weights=weights,
+            seeds=xp.asarray(np.arange(seed, seed + labels.shape[1]).astype(np.uint32)[None]),
+            n_classes=n_classes,
+        )
+
     @property
     def n_fits(self) -> int:
         return self.labels.shape[0] * self.labels.shape[1]
@@ -59,8 +90,7 @@ class Fits:
         return self.labels.shape[0], self.labels.shape[1], self.test.shape[1]
 
     def blank_answers(self, xp: Any) -> Answers:
-        scores = xp.zeros((*self.test.shape[:2], self.n_classes), np.float32)
-        return Answers(xp.zeros(self.answer_shape, np.uint8), scores)
+        return Answers.blank(xp, *self.answer_shape, self.n_classes)
 
     def of_labellings(self, chosen: range) -> "Fits":
         """Return the same subsets with a run of their labellings."""
@@ -72,11 +102,11 @@ class Fits:
         )
         return replace(self, labels=labels, weights=weights, seeds=seeds)
 
-    def test_chunks(self, n_bytes: int, bytes_per_row: int) -> list[slice]:
-        """Cut the test rows into runs that need about `n_bytes` over the whole stack."""
-        n_subsets, _, max_test = self.answer_shape
-        step = max(64, n_bytes // (bytes_per_row * n_subsets))
-        return [slice(start, start + step) for start in range(0, max_test, step)]
+
+def row_chunks(n_rows: int, n_bytes: int, bytes_per_row: int) -> list[slice]:
+    """Cut rows into runs that need about `n_bytes`."""
+    step = max(64, n_bytes // bytes_per_row)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 def share_out(votes: Array, scores: Array) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers, Fits, share_out
+from gpucurve_kernels.fits import Answers, Fits, row_chunks, share_out
 from gpucurve_kernels.lanes import LANES, Array, lane, team, teams
 from gpucurve_kernels.target import Target
 
@@ -24,7 +24,7 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Answers:
     train = fits.train - origin
     half_norms = xp.einsum("srf,srf->sr", train, train) / 2
     answers = fits.blank_answers(xp)
-    for chunk in fits.test_chunks(target.chunk_bytes // 4, 8 * max_train):
+    for chunk in row_chunks(fits.test.shape[1], target.chunk_bytes // 4, 8 * n_subsets * max_train):
         products = (fits.test[:, chunk] - origin) @ train.swapaxes(1, 2)
         n_tasks = -(-n_subsets * products.shape[1] // target.lanes)
         n_teams, space = target.scratch(

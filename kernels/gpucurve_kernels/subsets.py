@@ -1,34 +1,38 @@
-"""The steps on either side of a classifier: prepare subsets of a table, and count the mistakes."""
+"""Prepare subsets of a table for a classifier: impute, standardise and weigh their rows."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers
-from gpucurve_kernels.lanes import (
-    LANES,
-    Array,
-    add_to,
-    int32,
-    int64,
-    lane,
-    team,
-    teams,
-)
+from gpucurve_kernels.lanes import LANES, Array, inlined, lane, team, teams
 from gpucurve_kernels.target import Target
 
 GRAIN = 2.0**-36
 FARTHEST = 1e6  # standard deviations: a wilder test value would overflow a float32 when squared
 
 
-class Rows(NamedTuple):
-    """The true class, the patient and the sampling weight of each row of a table."""
+class Scaling(NamedTuple):
+    """What `standardised` learns of each feature: its mean, and the reciprocal of its deviation."""
 
-    labels: Array
-    patients: Array
-    weights: Array
-    n_patients: int
+    mean: Array
+    scale: Array
+
+    @classmethod
+    def of(cls, target: Target, table: Array) -> "Scaling":
+        xp = target.xp
+        rows = xp.arange(len(table), dtype=np.uint32)[None]
+        n_rows, scaled = xp.asarray([len(table)], np.int32), xp.empty((1, *table.shape))
+        moments = xp.zeros((1, 3, table.shape[1]))
+        target.launch(
+            standardise, 1, table, rows, n_rows, rows, 0 * n_rows, scaled, scaled, moments
+        )
+        return cls(moments[0, 1], moments[0, 2])
+
+    def apply(self, target: Target, table: Array) -> Array:
+        scaled = target.xp.empty(table.shape)
+        target.launch(rescale, target.n_teams(len(table)), table, self.mean, self.scale, scaled)
+        return scaled
 
 
 def standardised(
@@ -89,12 +93,19 @@ def standardise(
 
 def gather(table: Array, rows: Array, n_rows: int, mean: Array, scale: Array, out: Array) -> None:
     for place in range(n_rows):
-        values, scaled = table[rows[place]], out[place]
-        for feature in range(lane(), len(mean), LANES):
-            score = min(
-                max((values[feature] - mean[feature]) * scale[feature], -FARTHEST), FARTHEST
-            )
-            scaled[feature] = score if abs(values[feature]) < math.inf else 0.0
+        scale_row(table[rows[place]], mean, scale, out[place])
+
+
+def rescale(table: Array, mean: Array, scale: Array, out: Array) -> None:
+    for row in range(team(), len(table), teams()):
+        scale_row(table[row], mean, scale, out[row])
+
+
+@inlined
+def scale_row(values: Array, mean: Array, scale: Array, scaled: Array) -> None:
+    for feature in range(lane(), len(mean), LANES):
+        score = min(max((values[feature] - mean[feature]) * scale[feature], -FARTHEST), FARTHEST)
+        scaled[feature] = score if abs(values[feature]) < math.inf else 0.0
 
 
 def balance(target: Target, labels: Array, weights: Array, n_classes: int, by_class: bool) -> None:
@@ -134,122 +145,3 @@ def weigh_classes(labels: Array, weights: Array, shares: Array) -> None:
             upcoming[group] = total - (counts[group] - 1) * usual[group]
         for row in range(n_rows):
             weight[row], upcoming[label[row]] = upcoming[label[row]], usual[label[row]]
-
-
-def tallied(
-    target: Target,
-    answers: Array,
-    truths: Array,
-    counted: Array,
-    test_rows: Array,
-    n_test: Array,
-    n_classes: int,
-) -> tuple[Array, Array, Array]:
-    """Count a stack's answers against `truths`, (n_labellings or 1, n_table_rows).
-
-    Returns
-    -------
-    tested, missed : int32, (n_subsets, n_labellings, n_classes)
-        The test rows of each class whose `counted` is 1, and those of them answered wrongly.
-    called : int32, (n_table_rows, n_classes)
-        How often the first labelling's classifiers gave each row each class.
-    """
-    xp = target.xp
-    n_subsets, n_labellings, _ = answers.shape
-    counts = xp.zeros((2, n_subsets, n_labellings, n_classes), np.int32)
-    called = xp.zeros(truths.shape[1] * n_classes, np.int32)
-    n_teams = target.n_teams(n_subsets * n_labellings)
-    target.launch(
-        tally, n_teams, answers, truths, counted, test_rows, n_test, counts[0], counts[1], called
-    )
-    return counts[0], counts[1], called.reshape(-1, n_classes)
-
-
-def tally(
-    answers: Array,
-    truths: Array,
-    counted: Array,
-    test_rows: Array,
-    n_test: Array,
-    tested: Array,
-    missed: Array,
-    called: Array,
-) -> None:
-    n_subsets, n_labellings, n_classes = tested.shape
-    for task in range(team(), n_subsets * n_labellings, teams()):
-        subset, labelling = task // n_labellings, task % n_labellings
-        rows, answer = test_rows[subset], answers[subset, labelling]
-        truth = truths[labelling % len(truths)]
-        own_tested, own_missed = tested[subset, labelling], missed[subset, labelling]
-        for place in range(lane(), n_test[subset], LANES):
-            label, count = truth[rows[place]], counted[rows[place]]
-            add_to(own_tested, label, count)
-            add_to(own_missed, label, int32(count * (answer[place] != label)))
-            if labelling == 0:
-                add_to(called, int64(rows[place]) * n_classes + int64(answer[place]), 1)
-
-
-def examined(
-    target: Target, answers: Answers, rows: Rows, test_rows: Array, n_test: Array
-) -> tuple[Array, Array]:
-    """Look more closely at the first labelling's answers.
-
-    Returns
-    -------
-    ranked : float64, (n_subsets, n_classes, 2)
-        Of the pairs of a test row in the class and one outside it, the weight of those that the
-        class's score puts in the right order, ties counting half, and the weight of all.
-    miss_products : int64, (n_patients, n_classes, n_classes)
-        A patient's missed rows of one class times those of another, summed over the subsets.
-    """
-    xp = target.xp
-    n_subsets, _, n_classes = answers.scores.shape
-    scores = xp.ascontiguousarray(answers.scores.swapaxes(1, 2))
-    ranked = xp.zeros((n_subsets, n_classes, 2))
-    misses = xp.zeros((n_subsets, rows.n_patients, n_classes), np.int64)
-    n_teams = target.n_teams(-(-n_subsets * n_classes // target.lanes))
-    target.launch(
-        examine, n_teams,
-        answers.classes, scores, scores.argsort(axis=2), rows.labels, rows.patients, rows.weights,
-        test_rows, n_test, ranked, misses,
-    )  # fmt: skip
-    return ranked, xp.einsum("spk,spl->pkl", misses, misses)
-
-
-def examine(
-    classes: Array,
-    scores: Array,
-    order: Array,
-    labels: Array,
-    patients: Array,
-    weights: Array,
-    test_rows: Array,
-    n_test: Array,
-    ranked: Array,
-    misses: Array,
-) -> None:
-    """Each lane takes one class of one subset, and walks up its scores."""
-    n_subsets, n_classes, _ = scores.shape
-    for task in range(team() * LANES + lane(), n_subsets * n_classes, teams() * LANES):
-        subset, label = task // n_classes, task % n_classes
-        in_order = inside = outside = tied_inside = tied_outside = 0.0
-        last = -math.inf
-        for place in order[subset, label]:
-            if place >= n_test[subset]:
-                continue
-            if scores[subset, label, place] != last:
-                last = scores[subset, label, place]
-                tied_inside = tied_outside = 0.0
-            row = test_rows[subset, place]
-            weight = weights[row]
-            if labels[row] == label:
-                in_order += weight * (outside - tied_outside / 2)
-                inside += weight
-                tied_inside += weight
-                misses[subset, patients[row], label] += classes[subset, 0, place] != label
-            else:
-                in_order += weight * tied_inside / 2
-                outside += weight
-                tied_outside += weight
-        ranked[subset, label, 0] = in_order
-        ranked[subset, label, 1] = inside * outside

@@ -75,7 +75,7 @@ def test_auto_chooses_by_classifier_and_size(
 def test_auto_without_a_gpu_says_why(no_gpu):
     assert chosen("auto", "svm-rbf", 2000)[0] == "cpu"
     assert "cupy" in chosen("auto", "svm-rbf", 2000)[1]
-    assert chosen("auto", "svm-rbf", 50_000)[0] == "sklearn"
+    assert chosen("auto", "svm-rbf", 50_000)[0] == "cpu"
 
 
 @pytest.mark.parametrize(("engine", "extra"), [("cuda", "cuda13"), ("cuml", "cuml13")])
@@ -85,11 +85,6 @@ def test_an_engine_that_was_named_never_falls_back(no_gpu, engine, extra, name):
         gpucurve.InputError, match=rf'{engine} engine cannot run.*install ".\[{extra}'
     ):
         chosen(engine, name, 30)
-
-
-def test_the_kernels_refuse_too_large_a_gram_matrix():
-    with pytest.raises(gpucurve.InputError, match=r"up to 20,000 rows.*50,000"):
-        chosen("cpu", "svm-rbf", 50_000)
 
 
 @pytest.mark.simulator

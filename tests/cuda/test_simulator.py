@@ -104,7 +104,7 @@ def test_a_whole_study_equals_the_cpus(simulated_gpu, protocol):
 
 
 def test_features_go_up_once_and_a_size_is_one_launch(simulated_gpu):
-    small_study("cuda", classifiers="c45")
+    small_study("cuda", classifiers="c45", rows_per_patient=1)
 
     assert simulated_gpu.xp.sent.count((27, 3)) == 1
     assert not [shape for shape in simulated_gpu.xp.fetched if np.prod(shape) > 200]
@@ -120,7 +120,7 @@ def test_stacks_are_sized_to_the_free_memory(install_gpu):
     assert got.to_frame().equals(small_study("cpu", classifiers="knn").to_frame())
 
 
-@pytest.mark.parametrize("limit", [1500, 2500])
+@pytest.mark.parametrize("limit", [1600, 2500])
 def test_out_of_memory_means_a_smaller_launch(simulated_gpu, monkeypatch, limit):
     zeros, refused = simulated_gpu.xp.zeros, []
 

@@ -80,7 +80,8 @@ def test_forecasts_beat_a_free_fit_and_their_intervals_hold(checks):
 def test_curves_agree_with_the_measured_points(checks):
     points = [study.to_frame() for check in checks for study in check.studies]
 
-    assert np.mean([abs(it.curve_error - it.mean_error).mean() for it in points]) < 0.03
+    # A pilot of 40 measures an error of 20% with a standard error of 0.06.
+    assert np.mean([abs(it.curve_error - it.mean_error).mean() for it in points]) < 0.04
 
 
 def test_intervals_narrow_when_patients_bring_many_rows():

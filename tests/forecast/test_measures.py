@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 import gpucurve
 from gpucurve_kernels.fits import Answers
-from gpucurve_kernels.subsets import Rows, examined
+from gpucurve_kernels.tallies import Rows, examined
 from gpucurve_kernels.target import CPU
 from tests.forecast.cohorts import masks
 from tests.study.pilots import protocol_of, table

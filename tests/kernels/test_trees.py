@@ -14,8 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 import gpucurve
 from gpucurve_kernels.bits import x_log2_x
 from gpucurve_kernels.target import CPU
-from gpucurve_kernels.trees.single import c45_rules, fit_trees
-from gpucurve_kernels.trees.space import CHILD, FEATURE, LEAF
+from gpucurve_kernels.trees.single import fit_trees
+from gpucurve_kernels.trees.space import CHILD, FEATURE, LEAF, c45_rules
 from tests.kernels import naive
 from tests.kernels.problems import fits_of, problem, weights_of
 

@@ -30,6 +30,9 @@ from gpucurve_kernels.svm.intercept import settle
 
 ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
 TOLERANCE = float32(1e-3)  # libsvm's
+# Identical rows differ by rounding, and have no curvature between them to discourage a step. Were
+# gaps this small not ignored, weight would go round among such rows for ever.
+NOISE = float32(TOLERANCE / 8)
 BLOCKED = float32(1e18)  # subtracted from a residual to take its row out of a search
 ROUNDING = float32(4e-6)  # a weight this close to a bound, relatively, is on it
 WELL_INSIDE = float32(0.99)  # of the way to a bound
@@ -106,6 +109,23 @@ def solve_all(
         sync()
 
 
+def improve(
+    gram: Array,
+    diagonal: Array,
+    limit: Array,
+    max_steps: int,
+    weight: Array,
+    residual: Array,
+    scratch: Array,
+) -> None:
+    """Take steps on some of a problem's rows, with one team. `scratch` is (2, n_rows)."""
+    no_rise, no_fall = scratch[0], scratch[1]
+    for row in range(lane(), len(limit), LANES):
+        set_weight(row, weight[row], limit, weight, no_rise, no_fall)
+    sync()
+    solve(gram, diagonal, limit, max_steps, ONE, weight, residual, no_rise, no_fall)
+
+
 @any_order
 def start(limit: Array, weight: Array, residual: Array, no_rise: Array, no_fall: Array) -> None:
     """Turn outputs into residuals, and drop the weights if their dual objective is below 0."""
@@ -164,14 +184,14 @@ def solve(
         first, top, own = gram[rising], residual[rising], diagonal[rising]
         best = widest = int32(0)
         for row in range(lane(), n_rows, LANES):
-            gap = max(float_bits(top - residual[row] - no_fall[row]), int32(0))
+            gap = max(float_bits(top - NOISE - residual[row] - no_fall[row]), int32(0))
             curvature = float_bits(own + diagonal[row] - TWO * first[row])
             gain = (
                 bits_float(gap) * bits_float(gap) / bits_float(max(curvature, float_bits(FLATTEST)))
             )
             best = max(best, tagged(float_bits(gain), row))
             widest = max(widest, gap)
-        if bits_float(max_of_lanes(widest)) < TOLERANCE:
+        if bits_float(max_of_lanes(widest)) < TOLERANCE - NOISE:
             return True
         falling = at(max_of_lanes(best) & ROW_MASK)
 

@@ -14,10 +14,24 @@ from gpucurve_kernels.lanes import (
     sum_of_lanes,
     sync,
 )
+from gpucurve_kernels.trees.branches import LARGEST, count_branches
+from gpucurve_kernels.trees.mixed import Mixed, deal_out, impurity_of
 from gpucurve_kernels.trees.rows import between
 from gpucurve_kernels.trees.screening import two_class_terms
-from gpucurve_kernels.trees.space import CHILD, FEATURE, LABEL, LEAF, SIDE, START, STOP, Node, Space
-from gpucurve_kernels.trees.splits import by_gain, by_gain_ratio
+from gpucurve_kernels.trees.space import (
+    CHILD,
+    DEPTH,
+    FEATURE,
+    LABEL,
+    LEAF,
+    SIDE,
+    START,
+    STOP,
+    Node,
+    Rules,
+    Space,
+)
+from gpucurve_kernels.trees.splits import by_gain, by_gain_ratio, least_side
 
 
 @inlined
@@ -28,9 +42,10 @@ def grow(
     n_rows: int,
     labels: Array,
     weights: Array,
-    min_leaf: float,
-    c45: bool,
+    rules: Rules,
     space: Space,
+    n_codes: Array | None,
+    mixed: Mixed | None,
 ) -> int:
     """Build a tree in `space`, with children numbered after parents, and return its size.
 
@@ -39,11 +54,11 @@ def grow(
     columns, order : (n_features, max_rows)
         The values, and the rows in each feature's order.
     tied : (n_features,)
-        Whether any two rows share a value.
-    min_leaf, c45
-        With `c45`, splits follow C4.5 and leave at least `min_leaf` of weight on each side.
+        Whether any two rows may share a value.
+    n_codes, mixed
+        None in a study. For a mixed table, the size is 0 if `space` has too few nodes.
     """
-    nodes, stack = space.nodes, space.stack
+    nodes, stack, min_leaf = space.nodes, space.stack, rules.min_leaf
     unit = take_labelling(labels, weights, n_rows, space)
     for feature in range(len(order)):
         source, copy = order[feature], space.rows[0, feature]
@@ -59,32 +74,47 @@ def grow(
         start, stop = int64(nodes[node, START]), int64(nodes[node, STOP])
         side = nodes[node, SIDE]
         rows = space.rows[side]
-        total, label, entropy = weigh(rows[0, start:stop], space)
-        least = max(min_leaf, min(0.1 * total / unit / len(space.totals), 25.0)) if c45 else 0.0
+        total, label, impurity = weigh(rows[0, start:stop], space)
+        if mixed is None:
+            least = least_side(min_leaf, total / unit, len(space.totals)) if rules.c45 else 0.0
+            may_split = space.totals[label] < total and stop - start >= 2 * least
+        else:
+            impurity = impurity_of(rows[0, start:stop], impurity, space, mixed)
+            may_split = impurity > 0 and nodes[node, DEPTH] < mixed.max_depth
         feature, n_left = LEAF, 0
-        if space.totals[label] < total and stop - start >= 2 * least:
+        if may_split:
             share, tightness = two_class_terms(space.totals, total)
-            here = Node(rows, start, stop, total, unit, entropy, share, tightness)
-            if c45:
-                feature, n_left = by_gain_ratio(columns, tied, least, here, space)
+            here = Node(rows, start, stop, total, unit, impurity, share, tightness)
+            if rules.c45:
+                feature, n_left = by_gain_ratio(
+                    columns, tied, min_leaf, here, space, n_codes, mixed
+                )
             else:
-                feature, n_left = by_gain(columns, here, space)
+                feature, n_left = by_gain(columns, min_leaf, here, space, n_codes, mixed)
         if lane() == 0:
             nodes[node, FEATURE], nodes[node, LABEL] = feature, label
         if feature != LEAF:
-            middle = start + n_left
-            column = columns[feature]
+            middle, column = start + n_left, columns[feature]
             threshold = between(column[rows[feature, middle - 1]], column[rows[feature, middle]])
-            if c45:
+            if rules.c45:
                 threshold = seen_value(column, order[feature], n_rows, threshold)
-            partition(rows, start, middle, stop, feature, space.goes_right, space.rows[1 - side])
+            n_children = count_branches(feature, n_codes)
+            if mixed is None:
+                partition(rows, start, middle, stop, feature, space.branches, space.rows[1 - side])
+                if lane() == 0:
+                    nodes[n_nodes, START], nodes[n_nodes, STOP] = start, middle
+                    nodes[n_nodes + 1, START], nodes[n_nodes + 1, STOP] = middle, stop
+                    nodes[n_nodes, SIDE], nodes[n_nodes + 1, SIDE] = side, 1 - side
+            elif n_nodes + n_children > len(nodes):
+                return 0
+            else:
+                threshold = LARGEST if column[rows[feature, middle]] > LARGEST else threshold
+                deal_out(node, feature, n_nodes, threshold, column, space, n_codes)
             if lane() == 0:
                 nodes[node, CHILD], space.thresholds[node] = n_nodes, threshold
-                nodes[n_nodes, START], nodes[n_nodes, STOP] = start, middle
-                nodes[n_nodes + 1, START], nodes[n_nodes + 1, STOP] = middle, stop
-                nodes[n_nodes, SIDE], nodes[n_nodes + 1, SIDE] = side, 1 - side
-                stack[n_waiting], stack[n_waiting + 1] = n_nodes + 1, n_nodes
-            n_nodes, n_waiting = n_nodes + 2, n_waiting + 2
+                for child in range(n_children):
+                    stack[n_waiting + child] = n_nodes + n_children - 1 - child
+            n_nodes, n_waiting = n_nodes + n_children, n_waiting + n_children
         sync()
     return n_nodes
 

@@ -1,14 +1,25 @@
 """C4.5's pruning, step for step as Weka's J48 does it. One lane runs it.
 
-A subtree gives way to a leaf, or to its own heavier branch, when that is expected to make no more
+A subtree gives way to a leaf, or to its own largest branch, when that is expected to make no more
 errors. The expectation is the upper confidence limit of each leaf's training error.
 """
 
 import math
 
-from gpucurve_kernels.lanes import Array, uint32
+from gpucurve_kernels.lanes import Array, int64
+from gpucurve_kernels.trees.branches import branch_limit, count_branches, leaf_of
 from gpucurve_kernels.trees.rows import deal
-from gpucurve_kernels.trees.space import CHILD, FEATURE, LABEL, LEAF, STAGE, START, STOP, Space
+from gpucurve_kernels.trees.space import (
+    CHILD,
+    FEATURE,
+    LABEL,
+    LEAF,
+    STAGE,
+    START,
+    STOP,
+    Rules,
+    Space,
+)
 
 SLACK = 0.1 + 1e-6  # errors by which the simpler tree may be worse
 NEW, CHILDREN_PRUNED = 0, 1
@@ -20,72 +31,92 @@ def prune(
     labels: Array,
     weights: Array,
     n_nodes: int,
-    confidence: float,
-    deviate: float,
+    rules: Rules,
     space: Space,
+    n_codes: Array | None,
 ) -> None:
-    """Prune the tree in `space`. `deviate` is the normal quantile at ``1 - confidence``."""
+    """Prune the tree in `space`."""
     nodes, stack, tallies, errors = space.nodes, space.stack, space.tallies, space.errors
-    rows = space.rows[0, 0]
-    tally_leaves(columns, n_rows, labels, weights, space)
-    collapse(n_nodes, nodes, tallies, errors)
+    rows, confidence, deviate = space.rows[0, 0], rules.confidence, rules.deviate
+    tally_leaves(columns, n_rows, labels, weights, space, n_codes)
+    collapse(n_nodes, nodes, tallies, errors, n_codes)
 
     stack[0], nodes[0, STAGE], depth = 0, NEW, 1
     while depth:
         node = stack[depth - 1]
-        start, stop, child = nodes[node, START], nodes[node, STOP], nodes[node, CHILD]
-        if nodes[node, FEATURE] != LEAF and nodes[node, STAGE] == NEW:
-            middle = deal(columns[nodes[node, FEATURE]], space.thresholds[node], rows, start, stop)
-            nodes[child, START], nodes[child, STOP] = start, middle
-            nodes[child + 1, START], nodes[child + 1, STOP] = middle, stop
-            nodes[node, STAGE], nodes[child, STAGE], nodes[child + 1, STAGE] = CHILDREN_PRUNED, 0, 0
-            stack[depth], stack[depth + 1] = child, child + 1
-            depth += 2
+        feature, first = nodes[node, FEATURE], nodes[node, CHILD]
+        if feature != LEAF and nodes[node, STAGE] == NEW:
+            depth += hand_down(node, columns[feature], stack[depth:], space, n_codes)
             continue
 
-        own_rows, spare = rows[start:stop], stack[depth:]
+        own_rows, spare = rows[nodes[node, START] : nodes[node, STOP]], stack[depth:]
         tally_rows(own_rows, labels, weights, tallies[node])
         nodes[node, LABEL] = heaviest(tallies[node])
         as_leaf = errors[node] = expected_errors(tallies[node], confidence, deviate)
-        if nodes[node, FEATURE] != LEAF:
-            as_tree = errors[child] + errors[child + 1]
-            heavier = child + (total(tallies[child + 1]) > total(tallies[child]) - 1e-6)
-            as_branch = 0.0
-            for place in range(refill(heavier, columns, own_rows, labels, weights, spare, space)):
+        if feature != LEAF:
+            as_tree, as_branch, largest, most = 0.0, 0.0, int64(first), 0.0
+            for child in range(first, first + count_branches(feature, n_codes)):
+                as_tree += errors[child]
+                if total(tallies[child]) > most - 1e-6:
+                    largest, most = child, total(tallies[child])
+            n_found = refill(largest, columns, own_rows, labels, weights, spare, space, n_codes)
+            for place in range(n_found):
                 if nodes[spare[place], FEATURE] == LEAF:
                     as_branch += expected_errors(tallies[spare[place]], confidence, deviate)
             if as_leaf < min(as_tree, as_branch) + SLACK:
                 nodes[node, FEATURE] = LEAF
             elif as_branch < as_tree + SLACK:  # raise the branch, and prune it anew on these rows
-                nodes[node, FEATURE] = nodes[heavier, FEATURE]
-                nodes[node, CHILD], nodes[node, STAGE] = nodes[heavier, CHILD], NEW
-                space.thresholds[node] = space.thresholds[heavier]
+                nodes[node, FEATURE] = nodes[largest, FEATURE]
+                nodes[node, CHILD], nodes[node, STAGE] = nodes[largest, CHILD], NEW
+                space.thresholds[node] = space.thresholds[largest]
                 continue
             else:
                 errors[node] = as_tree
         depth -= 1
 
 
-def tally_leaves(columns: Array, n_rows: int, labels: Array, weights: Array, space: Space) -> None:
+def hand_down(node: int, column: Array, waiting: Array, space: Space, n_codes: Array | None) -> int:
+    """Deal a node's rows to its children, list those in `waiting`, and return their number."""
+    nodes = space.nodes
+    feature, stop, start = nodes[node, FEATURE], int64(nodes[node, STOP]), int64(nodes[node, START])
+    n_children = count_branches(feature, n_codes)
+    for branch in range(n_children):
+        child, end = nodes[node, CHILD] + branch, stop
+        if branch < n_children - 1:
+            limit = branch_limit(branch, space.thresholds[node], feature, n_codes)
+            end = deal(column, limit, space.rows[0, 0], start, stop)
+        nodes[child, START], nodes[child, STOP], nodes[child, STAGE] = start, end, NEW
+        waiting[branch], start = child, end
+    nodes[node, STAGE] = CHILDREN_PRUNED
+    return n_children
+
+
+def tally_leaves(
+    columns: Array, n_rows: int, labels: Array, weights: Array, space: Space, n_codes: Array | None
+) -> None:
     """Tally all the training rows at the tree's leaves, and list them in ``space.rows[0, 0]``."""
     rows = space.rows[0, 0]
     for row in range(n_rows):
         rows[row] = row
-    refill(0, columns, rows[:n_rows], labels, weights, space.stack, space)
+    refill(int64(0), columns, rows[:n_rows], labels, weights, space.stack, space, n_codes)
 
 
-def collapse(n_nodes: int, nodes: Array, tallies: Array, errors: Array) -> None:
+def collapse(
+    n_nodes: int, nodes: Array, tallies: Array, errors: Array, n_codes: Array | None
+) -> None:
     """Make a leaf of every subtree that gets no more training rows right than a leaf would."""
     for node in range(n_nodes - 1, -1, -1):
-        child, tally = nodes[node, CHILD], tallies[node]
+        first, tally = nodes[node, CHILD], tallies[node]
         if nodes[node, FEATURE] == LEAF:
             errors[node] = total(tally) - tally[heaviest(tally)]
-        else:
+            continue
+        tally[:] = errors[node] = 0.0
+        for child in range(first, first + count_branches(nodes[node, FEATURE], n_codes)):
+            errors[node] += errors[child]
             for label in range(len(tally)):
-                tally[label] = tallies[child, label] + tallies[child + 1, label]
-            errors[node] = errors[child] + errors[child + 1]
-            if errors[node] >= total(tally) - tally[heaviest(tally)] - 1e-3:
-                nodes[node, FEATURE] = LEAF
+                tally[label] += tallies[child, label]
+        if errors[node] >= total(tally) - tally[heaviest(tally)] - 1e-3:
+            nodes[node, FEATURE] = LEAF
 
 
 def refill(
@@ -96,6 +127,7 @@ def refill(
     weights: Array,
     found: Array,
     space: Space,
+    n_codes: Array | None,
 ) -> int:
     """Tally rows at the leaves of a subtree. List its nodes in `found`, and return their number."""
     nodes = space.nodes
@@ -104,11 +136,12 @@ def refill(
         node = found[place]
         space.tallies[node] = 0.0
         if nodes[node, FEATURE] != LEAF:
-            found[n_found], found[n_found + 1] = nodes[node, CHILD], nodes[node, CHILD] + 1
-            n_found += 2
+            for branch in range(count_branches(nodes[node, FEATURE], n_codes)):
+                found[n_found] = nodes[node, CHILD] + branch
+                n_found += 1
         place += 1
     for row in rows:
-        leaf = leaf_of(root, columns, row, nodes, space.thresholds)
+        leaf = leaf_of(root, columns, row, nodes, space.thresholds, n_codes)
         space.tallies[leaf, labels[row]] += weights[row]
     return n_found
 
@@ -119,19 +152,12 @@ def tally_rows(rows: Array, labels: Array, weights: Array, tally: Array) -> None
         tally[labels[row]] += weights[row]
 
 
-def leaf_of(root: int, columns: Array, row: int, nodes: Array, thresholds: Array) -> int:
-    """Return the leaf that a row reaches. `columns` is (n_features, n_rows)."""
-    node = uint32(root)
-    while nodes[node, FEATURE] != LEAF:
-        goes_right = columns[uint32(nodes[node, FEATURE]), row] > thresholds[node]
-        node = uint32(nodes[node, CHILD] + goes_right)
-    return node
-
-
 def expected_errors(tally: Array, confidence: float, deviate: float) -> float:
     """Return a leaf's weight times the upper confidence limit of its error rate."""
     weight = total(tally)
     wrong = weight - tally[heaviest(tally)]
+    if weight == 0:
+        return 0.0
     if wrong >= 1:
         return upper_limit(weight, wrong, deviate)
     # The normal approximation fails near 0, so go in a line from the exact limit for no errors.

@@ -18,9 +18,9 @@ def two_class_terms(totals: Array, total: int) -> tuple[int, float]:
     With two classes the bound can be tighter. A side's divergence from the node, over the square
     of the change in its class share, is convex, and so is greatest when the rarer class is gone.
     """
-    rarer = min(totals[0], totals[1]) / total
+    rarer = min(totals[0], totals[-1]) / total
     tightness = rarer * rarer * math.log(2) / -math.log1p(-rarer)
-    return int64(2.0**30 * totals[1] / total), 2.0**30 * tightness
+    return int64(2.0**30 * totals[-1] / total), 2.0**30 * tightness
 
 
 @inlined

@@ -1,8 +1,5 @@
 """Single trees, one to a team: the unpruned entropy tree and C4.5, from one builder."""
 
-from statistics import NormalDist
-from typing import NamedTuple
-
 import numpy as np
 
 from gpucurve_kernels.fits import Answers, Fits, share_out
@@ -16,19 +13,11 @@ from gpucurve_kernels.lanes import (
     teams,
 )
 from gpucurve_kernels.target import Target
+from gpucurve_kernels.trees.branches import leaf_of
 from gpucurve_kernels.trees.growth import grow
-from gpucurve_kernels.trees.pruning import leaf_of, prune, tally_leaves
+from gpucurve_kernels.trees.pruning import prune, tally_leaves
 from gpucurve_kernels.trees.rows import as_columns, sorted_columns
-from gpucurve_kernels.trees.space import LABEL, Space, allocate, own
-
-
-class Rules(NamedTuple):
-    """How a tree is grown and pruned. The numbers apply to C4.5 alone."""
-
-    c45: bool
-    min_leaf: float = 0.0
-    confidence: float = 0.0
-    deviate: float = 0.0
+from gpucurve_kernels.trees.space import LABEL, Rules, Space, allocate, c45_rules, own
 
 
 def predict_tree(target: Target, fits: Fits) -> Answers:
@@ -41,17 +30,15 @@ def predict_c45(target: Target, fits: Fits, *, min_leaf: float, confidence: floa
     return fit_trees(target, fits, c45_rules(min_leaf, confidence))[0]
 
 
-def c45_rules(min_leaf: float, confidence: float) -> Rules:
-    return Rules(True, float(min_leaf), confidence, NormalDist().inv_cdf(1 - confidence))
-
-
 def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Answers, Space]:
     """Return the predictions, and the space that holds each team's last tree."""
     xp = target.xp
     _, max_train, n_features = fits.train.shape
     columns, order, values = sorted_columns(xp, fits)
     tied = ((values[..., 1:] == values[..., :-1]) & (values[..., 1:] < np.inf)).any(axis=2)
-    n_teams, spaces = allocate(target, fits.n_fits, max_train, n_features, fits.n_classes)
+    n_teams, spaces = allocate(
+        target, fits.n_fits, max_train, n_features, fits.n_classes, 2 * max_train
+    )
     answers = fits.blank_answers(xp)
     target.launch(
         fit_and_predict, n_teams,
@@ -82,18 +69,15 @@ def fit_and_predict(
         n_rows = int64(n_train[subset])
         n_nodes = grow(
             columns[subset], order[subset], tied[subset], n_rows, label, weight,
-            rules.min_leaf, rules.c45, space,
+            rules, space, None, None,
         )  # fmt: skip
-        if rules.c45 and n_nodes > 1 and lane() == 0:
-            prune(
-                columns[subset], n_rows, label, weight, n_nodes,
-                rules.confidence, rules.deviate, space,
-            )  # fmt: skip
+        if rules.confidence and n_nodes > 1 and lane() == 0:
+            prune(columns[subset], n_rows, label, weight, n_nodes, rules, space, None)
         if labelling == 0 and lane() == 0:
-            tally_leaves(columns[subset], n_rows, label, weight, space)
+            tally_leaves(columns[subset], n_rows, label, weight, space, None)
         sync()
         for row in range(lane(), n_test[subset], LANES):
-            leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds)
+            leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds, None)
             answers.classes[subset, labelling, row] = space.nodes[leaf, LABEL]
             if labelling == 0:
                 share_out(space.tallies[leaf], answers.scores[subset, row])

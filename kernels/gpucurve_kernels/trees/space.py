@@ -1,5 +1,6 @@
 """The memory in which a team grows one tree."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +9,37 @@ from gpucurve_kernels.lanes import Array, team
 from gpucurve_kernels.target import Target
 
 # The columns of `Space.nodes`. A node owns the places START to STOP in every feature's rows.
-# Its children are the nodes CHILD and CHILD + 1, and a leaf's FEATURE is LEAF.
-FEATURE, CHILD, LABEL, START, STOP, SIDE, STAGE = range(7)
+# Its children are the nodes from CHILD on, and a leaf's FEATURE is LEAF.
+FEATURE, CHILD, LABEL, START, STOP, SIDE, STAGE, DEPTH = range(8)
 LEAF = -1
+
+TIED = 1e-6  # gains this close are equal, as in Weka's J48
+
+
+class Rules(NamedTuple):
+    """How a tree is grown and pruned.
+
+    With `c45`, splits are chosen by gain ratio. Two branches of a split need the weight of
+    `min_leaf` rows. A `confidence` of 0 means no pruning, and `deviate` is the normal quantile
+    at ``1 - confidence``.
+    """
+
+    c45: bool
+    min_leaf: float = 0.0
+    confidence: float = 0.0
+    deviate: float = 0.0
+
+
+def c45_rules(min_leaf: float, confidence: float) -> Rules:
+    return Rules(True, float(min_leaf), confidence, NormalDist().inv_cdf(1 - confidence))
 
 
 class Node(NamedTuple):
     """The rows to split: places `start` to `stop` of each feature's `rows`.
 
-    `total` is their weight, in units of which one row has `unit`, and `entropy` is in bits.
-    `share` and `tightness` come from `screening.two_class_terms`.
+    `total` is their weight, in units of which one row has `unit`, and `impurity` is their
+    entropy in bits, unless `mixed` says otherwise. `share` and `tightness` come from
+    `screening.two_class_terms`.
     """
 
     rows: Array
@@ -25,7 +47,7 @@ class Node(NamedTuple):
     stop: int
     total: int
     unit: float
-    entropy: float
+    impurity: float
     share: int
     tightness: float
 
@@ -41,7 +63,8 @@ class Space(NamedTuple):
         Nodes that wait their turn.
     rows : (2, n_features, n_rows + 1)
         Each node's rows in the order of each feature. A second child moves to the other SIDE.
-    goes_right : (n_rows,)
+    branches : (n_rows,)
+        The child that each row goes to.
     labels, weights, packed : (n_rows,)
         Weights are whole numbers here, so that their sums are exact in any order. With two
         classes, `packed` has each weight in its class's half of an int64.
@@ -59,7 +82,7 @@ class Space(NamedTuple):
     thresholds: Array
     stack: Array
     rows: Array
-    goes_right: Array
+    branches: Array
     labels: Array
     weights: Array
     packed: Array
@@ -74,17 +97,16 @@ class Space(NamedTuple):
 
 
 def allocate(
-    target: Target, n_trees: int, n_rows: int, n_features: int, n_classes: int
+    target: Target, n_trees: int, n_rows: int, n_features: int, n_classes: int, n_nodes: int
 ) -> tuple[int, Space]:
     """Return the number of teams to launch, and their space."""
-    n_nodes = 2 * n_rows
     n_teams, arrays = target.scratch(
         n_trees,
-        nodes=(np.int32, n_nodes, STAGE + 1),
+        nodes=(np.int32, n_nodes, DEPTH + 1),
         thresholds=(np.float32, n_nodes),
         stack=(np.int32, n_nodes),
         rows=(np.uint32, 2, n_features, n_rows + 1),
-        goes_right=(np.uint8, n_rows),
+        branches=(np.uint8, n_rows),
         labels=(np.uint8, n_rows),
         weights=(np.int64, n_rows),
         packed=(np.int64, n_rows),

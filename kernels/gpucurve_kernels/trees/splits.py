@@ -1,8 +1,10 @@
 """Choose a node's split, by information gain or by C4.5's gain ratio.
 
-A *cut* is the number of rows that go left, in one feature's order. Gains within `TIED` of each
-other are equal, as in Weka's J48, and the first feature and cut wins.
+A *cut* is the number of rows that go left, in one feature's order. Of tied gains, the first
+feature and cut wins.
 """
+
+import math
 
 from gpucurve_kernels.bits import at, x_log2_x
 from gpucurve_kernels.lanes import (
@@ -16,23 +18,27 @@ from gpucurve_kernels.lanes import (
     max_of_lanes,
     sync,
 )
+from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
 from gpucurve_kernels.trees.screening import next_of_many, next_of_two
-from gpucurve_kernels.trees.space import LEAF, Node, Space
-
-TIED = 1e-6
+from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
 
 
 @inlined
-def by_gain(columns: Array, node: Node, space: Space) -> tuple[int, int]:
+def by_gain(
+    columns: Array, least: float, node: Node, space: Space, n_codes: Array, mixed: Mixed | None
+) -> tuple[int, int]:
     """Return the feature and cut with the most gain, even if that is none, or else LEAF."""
     n_rows, bar = node.stop - node.start, -1.0
     for feature in range(lane(), len(columns), LANES):
+        column, rows = columns[feature], node.rows[feature, node.start : node.stop]
         gain, cut = -1.0, 0
-        if bar < node.entropy - TIED:  # or else nothing can beat it
-            rows = node.rows[feature, node.start : node.stop]
-            gain, cut, _ = best_cut(columns[feature], rows, 1, n_rows, bar, node, space)
+        if mixed is not None:
+            is_text = n_codes[feature] > 0
+            gain, cut, _, _ = best_mixed_split(column, rows, is_text, least, node, space, mixed)
+        elif bar < node.impurity - TIED:  # or else nothing can beat it
+            gain, cut, _ = best_cut(column, rows, 1, n_rows, bar, node, space)
         space.gains[feature], space.cuts[feature] = gain if cut else -1.0, cut
-        bar = max(bar, gain)
+        bar = max(bar, space.gains[feature])
     bar = max_of_lanes(bar) - TIED
     sync()
     for feature in range(len(columns)):
@@ -43,21 +49,37 @@ def by_gain(columns: Array, node: Node, space: Space) -> tuple[int, int]:
 
 @inlined
 def by_gain_ratio(
-    columns: Array, tied: Array, least: float, node: Node, space: Space
+    columns: Array,
+    tied: Array,
+    min_leaf: float,
+    node: Node,
+    space: Space,
+    n_codes: Array,
+    mixed: Mixed | None,
 ) -> tuple[int, int]:
     """Return C4.5's choice (release 8; Quinlan, JAIR 1996), in the form of `by_gain`.
 
     Each feature's best gain is charged for the number of cuts that it chose from. Of the features
     with at least the average gain, the one with the highest ratio to the split's own entropy wins.
-    Each side must have the weight of `least` rows.
     """
+    least = least_side(min_leaf, node.total / node.unit, len(space.totals))
     for feature in range(lane(), len(columns), LANES):
         column, rows = columns[feature], node.rows[feature, node.start : node.stop]
+        space.gains[feature] = 0.0
+        if mixed is not None and (n_codes[feature] or column[rows[-1]] == math.inf):
+            is_text = n_codes[feature] > 0
+            gain, cut, spread, n_cuts = best_mixed_split(
+                column, rows, is_text, min_leaf if is_text else least, node, space, mixed
+            )
+            if cut:  # a text that gains nothing still counts in the average
+                gain = max(gain - charge_for(n_cuts, node), 1e-12 if is_text else 0.0)
+                space.gains[feature], space.cuts[feature] = gain, cut
+                space.ratios[feature] = gain / spread
+            continue
         first, end = allowed_cuts(rows, space.weights, least * node.unit)
         n_cuts = count_cuts(column, rows, first, end) if tied[feature] else end - first
-        space.gains[feature] = 0.0
         if n_cuts > 0:
-            charge = x_log2_x(float32(n_cuts)) * node.unit / (n_cuts * node.total)
+            charge = charge_for(n_cuts, node)
             gain, cut, weight = best_cut(column, rows, first, end, charge, node, space)
             if cut:
                 space.gains[feature], space.cuts[feature] = gain - charge, cut
@@ -72,6 +94,17 @@ def by_gain_ratio(
         if space.gains[feature] >= enough and space.ratios[feature] > best_ratio + TIED:
             best, best_ratio = feature, space.ratios[feature]
     return (best, int64(space.cuts[best])) if best != LEAF else (LEAF, 0)
+
+
+@inlined
+def least_side(min_leaf: float, n_rows: float, n_classes: int) -> float:
+    """Return the rows that C4.5 wants on either side of a threshold."""
+    return max(min_leaf, min(0.1 * n_rows / n_classes, 25.0))
+
+
+@inlined
+def charge_for(n_cuts: int, node: Node) -> float:
+    return x_log2_x(float32(n_cuts)) * node.unit / (n_cuts * node.total)
 
 
 @inlined
@@ -100,7 +133,7 @@ def best_cut(
             for label in range(len(left)):
                 weight += left[label]
                 remaining -= sides(left[label], totals[label], scale)
-            gain = node.entropy - (remaining + sides(weight, node.total, scale))
+            gain = node.impurity - (remaining + sides(weight, node.total, scale))
             if gain > bar + TIED:
                 bar, best, best_weight = gain, cut, weight
 

@@ -1,0 +1,115 @@
+"""The SVM with a Gaussian kernel, whose values all the labellings of a subset share."""
+
+from typing import Any
+
+import numpy as np
+
+from gpucurve_kernels.fits import Answers, Fits
+from gpucurve_kernels.lanes import Array, float32
+from gpucurve_kernels.svm import smo
+from gpucurve_kernels.svm.blocks import solve_in_blocks
+from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS, centred, limits_of, run_smo, vote
+from gpucurve_kernels.target import Target
+
+MAX_SMO_STEPS = 10_000_000
+
+# Past these rows, a whole Gram matrix is worth its memory only if this many problems share it.
+SMALL_GRAM_ROWS, MANY_PROBLEMS = 6_000, 8
+
+
+def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) -> Answers:
+    """Fit and predict. A `gamma` of None is scikit-learn's "scale"."""
+    return answer_rbf(target, *fit_rbf(target, fits, C=C, gamma=gamma), fits.test, fits.n_classes)
+
+
+def holds_gram(n_rows: int, n_problems: int) -> bool:
+    """Return whether a subset is solved on its whole Gram matrix, and not a block at a time."""
+    return n_rows <= (MAX_GRAM_ROWS if n_problems >= MANY_PROBLEMS else SMALL_GRAM_ROWS)
+
+
+def fit_rbf(
+    target: Target, fits: Fits, *, C: float, gamma: float | None
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Return the solutions, each with a leading axis of subsets.
+
+    Returns
+    -------
+    centre, scale : (..., 1, n_features) and (..., 1, 1)
+        The kernel is ``exp(-|u - v|**2 / 2)`` between rows that are centred and scaled by these.
+    vectors : float32, (..., n_vectors, n_features)
+        Training rows, centred and scaled.
+    weights, intercepts : float32, (..., n_problems, n_vectors) and (..., n_problems, 1)
+    """
+    xp = target.xp
+    rows, centre = centred(xp, fits)
+    n_subsets, n_rows, n_features = rows.shape
+    if gamma is None:  # 1 / (n_features * the variance of all the values)
+        spread = xp.einsum("srf,srf->s", rows, rows) / fits.n_train
+        offsets = centre[:, 0] - centre.sum(axis=2) / n_features
+        spread += (offsets * offsets).sum(axis=1)
+        scale = xp.sqrt(2 / xp.where(spread > 0, spread, 1))[:, None, None]
+    else:
+        scale = xp.full((n_subsets, 1, 1), (2 * gamma) ** 0.5)
+    left, right = _extended(xp, rows, scale, -1), _extended(xp, rows, scale, -2)
+    limits = limits_of(xp, fits, C, n_rows)
+    solve = _on_grams if holds_gram(n_rows, limits.shape[1]) else _in_blocks
+    weights, intercepts = solve(target, left, right, limits)
+    if xp.isnan(intercepts).any():
+        raise ArithmeticError(f"An RBF SVM with C={C:g} did not converge. Use a smaller C.")
+    vectors = left[..., :n_features]
+    if n_subsets == 1 and limits.shape[1] < MANY_PROBLEMS:  # then many rows support no problem
+        used = xp.flatnonzero(weights[0].any(axis=0))
+        vectors, weights = vectors[:, used], weights[..., used]
+    return centre, scale, vectors, weights, intercepts
+
+
+def answer_rbf(
+    target: Target,
+    centre: Array,
+    scale: Array,
+    vectors: Array,
+    weights: Array,
+    intercepts: Array,
+    test: Array,
+    n_classes: int,
+) -> Answers:
+    """Predict with what `fit_rbf` returned."""
+    xp = target.xp
+    left = _extended(xp, vectors, 1, -1)
+
+    def decide(rows: Array) -> Array:
+        return weights @ _kernel(xp, left, _extended(xp, rows - centre, scale, -2)) + intercepts
+
+    return vote(target, test, n_classes, weights.shape[1], vectors.shape[1], decide)
+
+
+def _on_grams(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
+    grams, weights = _kernel(target.xp, left, right), target.xp.empty(limits.shape, np.float32)
+    n_problems = limits.shape[0] * limits.shape[1]
+    target.launch(smo.fill_corner, target.n_teams(-(-n_problems // target.lanes)), limits, weights)
+    outputs = weights @ grams
+    return weights, run_smo(target, grams, limits, MAX_SMO_STEPS, float32(1), weights, outputs)
+
+
+def _in_blocks(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
+    xp = target.xp
+    solutions = [
+        solve_in_blocks(target, lambda i, j, a=a, b=b: _kernel(xp, a[i], b[j]), own)  # type: ignore[misc]
+        for a, b, own in zip(left, right, limits, strict=True)
+    ]
+    weights, intercepts = (xp.stack(parts) for parts in zip(*solutions, strict=True))
+    return weights, intercepts[..., None]
+
+
+def _extended(xp: Any, points: Array, scale: Array, norm_column: int) -> Array:
+    """Append 1 and -|x|**2 / 2, so that one matrix product gives -|x - y|**2 / 2 for every pair."""
+    wide = xp.ones((*points.shape[:2], points.shape[2] + 2), np.float32)
+    scaled = xp.multiply(points, scale, out=wide[..., :-2], casting="same_kind")
+    wide[..., norm_column] = -0.5 * xp.einsum("srf,srf->sr", scaled, scaled)
+    return wide
+
+
+def _kernel(xp: Any, left: Array, right: Array) -> Array:
+    exponents = left @ right.swapaxes(-1, -2)
+    # Below -60 lie subnormal numbers, which are slow; above 0, only rounding.
+    return xp.exp(exponents.clip(-60, 0, out=exponents), out=exponents)

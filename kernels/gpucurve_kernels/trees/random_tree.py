@@ -1,0 +1,193 @@
+"""One of a forest's trees, grown by one lane.
+
+In a study no tree is stored. The test rows go down a tree while it grows, and a branch that none
+of them takes is never grown. Each node's random numbers depend on its path alone, so a row's answer
+does not depend on the other test rows.
+"""
+
+from typing import NamedTuple
+
+from gpucurve_kernels.bits import at, below, halves, scramble
+from gpucurve_kernels.lanes import Array, Scalar, add_to, float32, inlined, int32, int64, uint64
+from gpucurve_kernels.trees.bins import Binned, best_gini_cut
+from gpucurve_kernels.trees.rows import between, deal
+from gpucurve_kernels.trees.space import CHILD, FEATURE
+
+WHOLE_VOTE = 2**16  # votes are whole numbers, so that their sum is the same in any order
+
+
+class Space(NamedTuple):
+    """Scratch arrays. `votes` has a leading axis of teams, and the rest of teams and lanes."""
+
+    votes: Array
+    packed: Array
+    rows: Array
+    test_rows: Array
+    stack: Array
+    features: Array
+    sums: Array
+    histogram: Array
+    occupied: Array
+
+
+class Kept(NamedTuple):
+    """Whole trees, along the first axis: `nodes` as in `space`, and their class `counts`."""
+
+    nodes: Array
+    thresholds: Array
+    counts: Array
+
+
+@inlined
+def bootstrap(
+    key: Scalar,
+    n_rows: int,
+    labels: Array,
+    weights: Array,
+    heaviest: Scalar,
+    words: tuple[int, ...],
+    space: Space,
+) -> int:
+    """Draw `n_rows` rows with replacement, by rejection. Return how many different ones came."""
+    packed, n_drawn = space.packed, 0
+    for row in range(n_rows):
+        for word in range(len(words)):
+            packed[row * len(words) + word] = 0
+    while n_drawn < n_rows:
+        key += uint64(1)
+        bits = scramble(key)
+        row = at(below(bits, n_rows))
+        chance = float32(int32(bits & uint64(0x7FFFFF))) * float32(2**-23)
+        kept, label = int64(chance * heaviest < weights[row]), int64(labels[row])
+        packed[at(row * len(words) + (label >> 1))] += kept << (32 * (label & 1))
+        n_drawn += kept
+    n_different = 0
+    for row in range(n_rows):
+        space.rows[at(n_different)] = row
+        n_different += packed[at(row * len(words) + (int64(labels[row]) >> 1))] != 0
+    return n_different
+
+
+@inlined
+def grow(
+    key: Scalar,
+    columns: Binned,
+    n_rows: int,
+    n_tried: int,
+    words: tuple[int, ...],
+    test: Array,
+    n_test: int,
+    space: Space,
+    kept: Kept | None,
+    tree: int,
+) -> None:
+    """Grow one tree, and add its votes. If trees are `kept`, this is their number `tree`."""
+    stack, totals = space.stack, space.sums[0]
+    for row in range(n_test):
+        space.test_rows[row] = row
+    n_waiting = wait(stack, 0, 0, n_rows, 0, n_test, key, 0, kept)
+    n_nodes = 1
+    while n_waiting:
+        n_waiting -= 1
+        node = stack[n_waiting]
+        start, stop, test_start, test_stop = node[0], node[1], node[2], node[3]
+        key, rows = uint64(node[4]), space.rows[start:stop]
+        total = largest = 0
+        for word in range(len(words)):
+            both = 0
+            for place in range(len(rows)):
+                both += space.packed[at(rows[place] * len(words) + word)]
+            low, high = halves(both)
+            totals[word] = both
+            total, largest = total + low + high, max(largest, low, high)
+        feature, lower, upper = -1, 0, 0
+        if largest < total:
+            feature, lower, upper = choose(key, columns.bins, rows, total, n_tried, words, space)
+        number = node[5]
+        if kept is not None:
+            kept.nodes[tree, number, FEATURE], kept.nodes[tree, number, CHILD] = feature, n_nodes
+            for word in range(len(words)):
+                counts = kept.counts[tree, number]
+                counts[2 * word], counts[2 * word + 1] = halves(totals[word])
+        if feature < 0:
+            add_votes(totals, total, words, space.test_rows[test_start:test_stop], space.votes)
+            continue
+        threshold = between(columns.highs[feature, lower], columns.lows[feature, upper])
+        if kept is not None:
+            kept.thresholds[tree, number] = threshold
+        middle = deal(columns.bins[feature], lower, space.rows, start, stop)
+        test_middle = deal(test[feature], threshold, space.test_rows, test_start, test_stop)
+        left_key, right_key = scramble(key - uint64(1)), scramble(key - uint64(2))
+        n_waiting = wait(
+            stack, n_waiting, middle, stop, test_middle, test_stop, right_key, n_nodes + 1, kept
+        )
+        n_waiting = wait(
+            stack, n_waiting, start, middle, test_start, test_middle, left_key, n_nodes, kept
+        )
+        n_nodes += 2
+
+
+@inlined
+def wait(
+    stack: Array,
+    n_waiting: int,
+    start: int,
+    stop: int,
+    test_start: int,
+    test_stop: int,
+    key: Scalar,
+    number: int,
+    kept: Kept | None,
+) -> int:
+    """Stack a node if it is to be kept or a test row reaches it, and return the stack's height."""
+    node = stack[at(n_waiting)]
+    node[0], node[1], node[2], node[3] = start, stop, test_start, test_stop
+    node[4], node[5] = int64(key >> uint64(1)), number
+    return n_waiting + (kept is not None or test_stop > test_start)
+
+
+@inlined
+def choose(
+    key: Scalar,
+    bins: Array,
+    rows: Array,
+    total: int,
+    n_tried: int,
+    words: tuple[int, ...],
+    space: Space,
+) -> tuple[int, int, int]:
+    """Return the best of some random features, or -1, and the bins on either side of its cut.
+
+    As in scikit-learn, the search goes past `n_tried` features only while all were constant.
+    """
+    features, swaps = space.features[0], space.features[1]
+    best, best_cut, n_seen = -1, 0, 0
+    while n_seen < len(features) and (n_seen < n_tried or best < 0):
+        other = swaps[n_seen] = n_seen + below(
+            scramble(key + uint64(n_seen)), len(features) - n_seen
+        )
+        feature = features[other]
+        features[other], features[n_seen] = features[n_seen], feature
+        cut = best_gini_cut(
+            bins[feature], rows, space.packed, total, words,
+            space.sums, space.histogram, space.occupied,
+        )  # fmt: skip
+        better = cut >> 32 > best_cut >> 32
+        best, best_cut = (int64(feature), cut) if better else (best, best_cut)
+        n_seen += 1
+    for place in range(n_seen):  # undo the shuffle, for the next node
+        features[swaps[place]], features[place] = swaps[place], place
+    return best, (best_cut >> 16) & 0xFFFF, best_cut & 0xFFFF
+
+
+@inlined
+def add_votes(
+    totals: Array, total: int, words: tuple[int, ...], test_rows: Array, votes: Array
+) -> None:
+    scale = float32(WHOLE_VOTE) / float32(total)
+    for word in range(len(words)):
+        for half, count in enumerate(halves(totals[word])):
+            if count:
+                share = int32(float32(count) * scale + float32(0.5))
+                for place in range(len(test_rows)):
+                    add_to(votes, at((test_rows[place] * len(words) + word) * 2 + half), share)
