@@ -3,7 +3,7 @@
 import inspect
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpucurve.dataset import Dataset
 from gpucurve.engines.device_arrays import on_host
@@ -11,20 +11,28 @@ from gpucurve.errors import InputError, listing
 from gpucurve.io.tabular import dataset_from_arrays, dataset_from_table
 from gpucurve.study import Study
 
+if TYPE_CHECKING:
+    from gpucurve.models.model import Model
+
 TABLE_OPTIONS = ("label", "patient", "patient_pattern", "columns", "exclude")
 
 
-def load(path: str | os.PathLike[str]) -> Dataset | Study:
-    """Open a cohort file as a `Dataset`, or a study's folder or its study.h5 as a `Study`."""
+def load(path: str | os.PathLike[str]) -> "Dataset | Study | Model":
+    """Open a cohort file as a `Dataset`, a study or its folder as a `Study`, or a `Model`."""
     from gpucurve.io.cohort import read_cohort
+    from gpucurve.io.model_file import MODEL
     from gpucurve.io.study_file import STUDY, STUDY_FILE, read_study
 
     path = Path(path)
     file = path / STUDY_FILE if path.is_dir() else path
     if not file.exists():
-        raise InputError(f"There is no {file}. Give a cohort file, or the folder of a study.")
+        raise InputError(f"There is no {file}. Give a cohort or model file, or a study's folder.")
     if file.name == STUDY_FILE or STUDY.matches(file):
         return Study(read_study(file))
+    if MODEL.matches(file):
+        from gpucurve.models.model import load_model
+
+        return load_model(file)
     return read_cohort(file)
 
 
@@ -52,8 +60,9 @@ def as_dataset(
     path = Path(source)
     if path.suffix.lower() in (".h5", ".hdf5"):
         _only(options, (), f"the cohort file {path}")
-        if isinstance(loaded := load(path), Study):
-            raise InputError(f"{path} is a finished study. Give a table, a manifest or a cohort.")
+        if not isinstance(loaded := load(path), Dataset):
+            kind = "finished study" if isinstance(loaded, Study) else "model"
+            raise InputError(f"{path} is a {kind}. Give a table, a manifest or a cohort.")
         return loaded, False
 
     from gpucurve.io.manifest import is_manifest

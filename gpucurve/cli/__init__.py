@@ -15,7 +15,18 @@ import gpucurve
 
 from ..errors import InputError
 
-COMMANDS: tuple[str, ...] = ("demo", "run", "forecast", "verify", "extract", "info")
+COMMANDS: tuple[str, ...] = (
+    "demo",
+    "run",
+    "forecast",
+    "verify",
+    "extract",
+    "embed",
+    "train",
+    "predict",
+    "tree",
+    "info",
+)
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -66,5 +66,6 @@ def _backdrop(
         values = values.mean(axis=0, keepdims=True)
         low, high = np.quantile(values[:, ::2, ::2], [0.005, 0.995]).tolist()
     levels = ((values - low) * (255 / (high - low or 1))).clip(0, 255)
-    resized = [Image.fromarray(it).resize(shape[::-1], Image.Resampling.BILINEAR) for it in levels]
+    size = shape[1], shape[0]
+    resized = [Image.fromarray(it).resize(size, Image.Resampling.BILINEAR) for it in levels]
     return np.array(resized * (3 // len(resized)))

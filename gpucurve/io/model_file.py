@@ -1,0 +1,41 @@
+"""The model file: a description in JSON, and named arrays. docs/maps.md gives the layout."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpucurve.errors import InputError
+from gpucurve.io.hdf5 import Format
+from gpucurve.io.study_file import claim_files
+
+MODEL = Format("model", version=1, command="train")
+
+Groups = Mapping[str, Mapping[str, np.ndarray]]
+
+
+def claim_model(path: Path, overwrite: bool) -> None:
+    """Make a model file's folder. Even with `overwrite`, only another model is replaced."""
+    if path.exists() and not MODEL.matches(path):
+        raise InputError(f"{path} exists and is not a model file. Give a new name, ending in .h5.")
+    claim_files(path.parent, [path.name], overwrite)
+
+
+def write_model(description: Mapping[str, Any], groups: Groups, path: Path) -> None:
+    with MODEL.writing(path) as file:
+        file["description"] = json.dumps(description, allow_nan=False)
+        for group, arrays in groups.items():
+            for name, array in arrays.items():
+                file.create_dataset(f"{group}/{name}", data=array, compression=1, fletcher32=True)
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], Groups]:
+    with MODEL.reading(path) as file:
+        groups = {
+            group: {name: array[()] for name, array in file[group].items()}
+            for group in file
+            if group != "description"
+        }
+        return json.loads(file["description"][()]), groups

@@ -1,0 +1,158 @@
+"""A fitted classifier, with all that it takes to apply it to new patients."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpucurve.dataset import Dataset
+from gpucurve.engines.device_arrays import on_host
+from gpucurve.engines.targets import target_for
+from gpucurve.errors import InputError, listing
+from gpucurve.io.model_file import claim_model, read_model, write_model
+from gpucurve.models.calibration import Calibration
+from gpucurve_kernels.fitted import KINDS, Fitted
+from gpucurve_kernels.subsets import Scaling
+from gpucurve_kernels.target import CPU, Target
+
+PARTS = ("scaling", "fitted", "calibration")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """What `gpucurve.train` returns, and `gpucurve.load` opens.
+
+    Attributes
+    ----------
+    classifier, kind : str
+        Its name with any settings, and without.
+    feature_names, class_names : tuple of str
+    settings : mapping
+        How the features were made, as in `Dataset.settings`.
+    training : mapping
+        The numbers of patients and rows, each class's prevalence, and the held-out error.
+    threshold : float or None
+        For masks, the probability of not being the first class above which a row is marked.
+    notes : tuple of str
+        Those of the dataset. They may name cases, and so are not saved.
+    """
+
+    classifier: str
+    kind: str
+    feature_names: tuple[str, ...]
+    class_names: tuple[str, ...]
+    settings: Mapping[str, Any]
+    training: Mapping[str, Any]
+    threshold: float | None
+    scaling: Scaling
+    fitted: Fitted
+    calibration: Calibration
+    notes: tuple[str, ...] = ()
+
+    def predict_proba(self, X: Any, *, engine: str = "auto") -> np.ndarray:
+        """Return each row's probability of each class, (n_rows, n_classes).
+
+        `X` is an array with the columns of `feature_names`, or a DataFrame or a `Dataset` that has
+        those names. NaN is missing.
+        """
+        rows = self._rows(X)
+        return self.on(target_for(engine, self.agrees_on))(rows).T
+
+    def predict(self, X: Any, *, engine: str = "auto") -> np.ndarray:
+        """Return the name of each row's class."""
+        return np.array(self.class_names)[self.decide(self.predict_proba(X, engine=engine).T)]
+
+    def decide(self, chances: np.ndarray) -> np.ndarray:
+        """Return the classes for probabilities of the shape (n_classes, n_rows)."""
+        if self.threshold is None:
+            return chances.argmax(axis=0)
+        return np.where(1 - chances[0] > self.threshold, 1 + chances[1:].argmax(axis=0), 0)
+
+    def on(self, target: Target) -> Callable[[np.ndarray], np.ndarray]:
+        """Send the model to a target once. Return the function from rows to (n_classes, n_rows)."""
+        xp, n_classes = target.xp, len(self.class_names)
+        scaling, fitted, calibration = (sent(target, getattr(self, part)) for part in PARTS)
+        step = max(target.chunk_bytes // (8 * len(self.feature_names)), 64)
+
+        def chances_of(rows: np.ndarray) -> np.ndarray:
+            chances = np.empty((n_classes, len(rows)))
+            for start in range(0, len(rows), step):
+                run = xp.asarray(np.array(rows[start : start + step], np.float64, order="C"))
+                scores = fitted.scores(target, scaling.apply(target, run), n_classes)
+                chances[:, start : start + step] = target.to_host(calibration.apply(xp, scores))
+            return chances
+
+        return chances_of
+
+    def agrees_on(self, target: Target) -> bool:
+        """Return whether a target gives the CPU's probabilities for some fixed rows."""
+        mean, scale = self.scaling
+        noise = np.random.default_rng(0).normal(size=(16, len(mean)))
+        rows = mean + noise / np.where(scale > 0, scale, 1)
+        return bool(np.allclose(self.on(target)(rows), self.on(CPU)(rows), atol=1e-3))
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model as HDF5. `overwrite` lets it replace another model."""
+        claim_model(Path(path), overwrite)
+        description = {field.name: getattr(self, field.name) for field in fields(self)}
+        del description["notes"]
+        groups = {part: description.pop(part)._asdict() for part in PARTS}
+        write_model(description, groups, Path(path))
+
+    def _rows(self, X: Any) -> np.ndarray:
+        names = X.feature_names if isinstance(X, Dataset) else getattr(X, "columns", None)
+        try:
+            if names is not None:
+                places = {" ".join(str(name).split()): place for place, name in enumerate(names)}
+                if absent := [name for name in self.feature_names if name not in places]:
+                    raise InputError(f"it lacks the features {listing(absent)}")
+                wanted = [places[name] for name in self.feature_names]
+                X = X.features[:, wanted] if isinstance(X, Dataset) else np.asarray(X)[:, wanted]
+            rows = np.asarray(on_host(X), np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"X does not suit the model: {error}. Give them as numbers."
+            ) from error
+        if rows.shape[1:] != (len(self.feature_names),):
+            raise InputError(
+                f"X has the shape {rows.shape}, and the model takes {len(self.feature_names):,} "
+                f"features a row: {listing(self.feature_names, 3)}."
+            )
+        return rows
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model: {self.classifier} on {self.training['n_patients']:,} patients, "
+            f"{len(self.feature_names):,} features, {len(self.class_names)} classes>"
+        )
+
+
+def sent(target: Target, arrays: Any) -> Any:
+    """Return a named tuple of host arrays with each on the target."""
+    return arrays._make(target.xp.asarray(array, order="C") for array in arrays)
+
+
+def load_model(path: Path) -> Model:
+    """Open a model file. Kernels check no index, so arrays that do not fit together are refused."""
+    try:
+        description, groups = read_model(path)
+        description |= {key: tuple(description[key]) for key in ("feature_names", "class_names")}
+        model = Model(
+            **description,
+            scaling=Scaling(**groups["scaling"]),
+            fitted=KINDS[description["kind"]][1](**groups["fitted"]),
+            calibration=Calibration(**groups["calibration"]),
+        )
+        n_features, n_classes = len(model.feature_names), len(model.class_names)
+        shapes = [array.shape for array in (*model.scaling, *model.calibration)]
+        expected = [(n_features,), (n_features,), (n_classes, n_classes), (n_classes,)]
+        if shapes != expected or not model.fitted.is_whole(n_features, n_classes):
+            raise ValueError("its arrays do not fit together")
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error}). Make one with gpucurve train.") from error
+    return model
