@@ -15,6 +15,7 @@ from .features.detection import detect_nuclei as detect_nuclei
 from .features.embedding import Embedding as Embedding
 from .features.texture import pixel_texture as pixel_texture
 from .features.texture import region_texture as region_texture
+from .io.layouts import draft_manifest as draft_manifest
 from .io.map_files import ProbabilityMap as ProbabilityMap
 from .loading import load as load
 from .mapping import predict as predict
@@ -27,6 +28,7 @@ from .models.information import information_gain as information_gain
 from .models.information import joint_entropy as joint_entropy
 from .models.model import Model as Model
 from .models.tree import DecisionTree as DecisionTree
+from .report.display import CurveDisplay as CurveDisplay
 from .report.embedding import draw_embedding as draw_embedding
 from .report.tree import draw_tree as draw_tree
 from .running import run as run

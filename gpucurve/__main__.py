@@ -1,8 +1,6 @@
 """Run the command line as ``python -m gpucurve``."""
 
-import sys
-
-from .cli import main
+from .cli import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

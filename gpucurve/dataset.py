@@ -35,6 +35,8 @@ class Dataset:
         How the features were made, as JSON values.
     notes : tuple of str
         Sentences on what was left out, imputed or looked suspicious, for the user to read.
+    thumbnails : mapping of str to str
+        For some cases by name, a small JPEG in base64 that shows the mask and the analysed area.
     """
 
     features: np.ndarray
@@ -49,6 +51,7 @@ class Dataset:
     coordinates: np.ndarray | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    thumbnails: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def patients(self) -> np.ndarray:
@@ -60,4 +63,36 @@ class Dataset:
         return (
             f"<Dataset: {len(self.patient_names):,} patients, {n_rows:,} rows, "
             f"{n_features:,} features, {len(self.class_names)} classes>"
+        )
+
+    def class_counts(self) -> np.ndarray:
+        """Return each patient's number of rows of each class."""
+        shape = len(self.patient_names), len(self.class_names)
+        cells = self.patient_index.astype(np.int64) * shape[1] + self.labels
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+    def balance(self) -> list[dict[str, Any]]:
+        """Return each class that has rows: its patients, its rows, and its weighted share."""
+        counts = self.class_counts()
+        shares = np.bincount(self.labels, self.weights, len(self.class_names)) / self.weights.sum()
+        return [
+            {
+                "name": name,
+                "patients": int(np.count_nonzero(own)),
+                "rows": int(own.sum()),
+                "share": share,
+            }
+            for name, own, share in zip(self.class_names, counts.T, shares.tolist(), strict=True)
+            if own.any()
+        ]
+
+    def _repr_html_(self) -> str:
+        from gpucurve.markup import render
+
+        return render(
+            "dataset",
+            title=repr(self)[1:-1],
+            balance=self.balance(),
+            notes=self.notes,
+            thumbnails=dict(list(self.thumbnails.items())[:8]),
         )

@@ -1,17 +1,20 @@
 """From a manifest of images to a dataset: the one entry for Python and the command line."""
 
+import glob
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from gpucurve.dataset import Dataset
-from gpucurve.engines.executors import threads
+from gpucurve.engines.cluster import working
+from gpucurve.engines.executors import Workers
 from gpucurve.engines.targets import target_for
 from gpucurve.errors import InputError, whole_number
 from gpucurve.features.appearance import Map
 from gpucurve.features.assembly import assemble
 from gpucurve.features.columns import choose_columns
+from gpucurve.features.each_case import each_case
 from gpucurve.features.gpu_check import measures_agree
 from gpucurve.features.measuring import Measured, measure_case
 from gpucurve.features.nuclei import WORKING_MICRONS, plan_nuclei, with_unit
@@ -24,19 +27,21 @@ from gpucurve.features.options import (
     listed,
     row_cap,
 )
+from gpucurve.features.resuming import resumed
 from gpucurve.features.settling import settle
+from gpucurve.features.sketch import is_sketched
 from gpucurve.features.survey import Findings, survey
 from gpucurve.features.texture import LARGEST_WINDOW
+from gpucurve.io.atomic import remove_drafts
 from gpucurve.io.cohort import check_destination, write_cohort
-from gpucurve.io.manifest import Case, read_manifest
-from gpucurve.io.scan import Scan, open_scan
+from gpucurve.io.journal import Journal
+from gpucurve.io.manifest import Manifest, read_manifest
+from gpucurve.io.scan import Scan
 from gpucurve.io.tables import Table, read_table
+from gpucurve.io.tabular.joining import with_labels
 from gpucurve_kernels.target import CPU
 
-LARGE_CASE_VALUES = 2**24
 STEPS_TO_MEASURE = 4  # Measuring a case takes a few times as long as surveying it.
-
-Result = TypeVar("Result")
 
 
 def extract(
@@ -55,12 +60,15 @@ def extract(
     nuclei: str | None = None,
     point_class: str | float | Iterable[str | float] | None = None,
     label: str | None = None,
+    labels: str | os.PathLike[str] | None = None,
     patient: str | None = None,
     patient_pattern: str | None = None,
     seed: int = 0,
     engine: str = "auto",
     workers: int | None = None,
+    scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
+    journal: Journal | None = None,
 ) -> Dataset:
     """Measure the pixels, the regions or the nuclei of the images that a manifest lists.
 
@@ -74,7 +82,8 @@ def extract(
         What a row describes. By default a case's nuclei if there are ``points``, a region for
         slides, and otherwise a pixel.
     output : path, optional
-        A cohort file to write as well.
+        A cohort file to write as well. Cases are saved beside it as they are measured, so that
+        the same call resumes after a crash.
     features : str, function, or a list of them
         ``"default"``, ``"all"``, or names of sets, measures or columns. A function is given each
         region and returns numbers, or is given a tile and returns numbers for each of its pixels.
@@ -101,14 +110,20 @@ def extract(
         The classes of the points to keep. By default their classes are not used.
     label : str, optional
         A column with one label a case, to use even though there are masks.
+    labels : path, optional
+        A second table that has that column, matched by patient.
     patient, patient_pattern : str, optional
         The column of patients, and a regular expression that cuts the patient out of its IDs.
     seed : int
     engine : {"auto", "cpu", "cuda"}
     workers : int, optional
         The number of threads. By default one for every usable core.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, or its scheduler's address. Its workers must see the files at these paths.
     progress : function, optional
         Called with the work done and the work in all.
+    journal : Journal, optional
+        Where `gpucurve.run` has the cases saved.
 
     Returns
     -------
@@ -147,73 +162,75 @@ def extract(
         nuclei=nuclei,
         point_class=None if point_class is None else class_names(point_class),
     )
-    target = target_for(engine, measures_agree)
     table = manifest if isinstance(manifest, Table) else read_table(manifest)
-    listing = read_manifest(table, label=label, patient=patient, patient_pattern=patient_pattern)
-    options = with_unit(listing, options)
-    if output is not None:
-        check_destination(output)
-    cases, report = listing.cases, progress or (lambda done, total: None)
-    total = len(cases) * (1 + STEPS_TO_MEASURE)
-
-    with threads(workers) as pool:
-        found: list[Findings] = []
-        problems: list[str] = []
-        for outcome in each_case(pool, cases, None, lambda at, scan, _: survey(cases[at], scan)):
-            if isinstance(outcome, InputError):
-                problems.append(str(outcome))
-            else:
-                found.append(outcome)
-            report(len(found) + len(problems), total)
-        recipe = settle(listing, found, options, problems)
-        plan = plan_nuclei(listing, found, options, recipe) if recipe.unit == "nuclei" else None
-        if plan:
-            results = each_case(pool, plan.cases, WORKING_MICRONS, plan.measure)
-        else:
-            columns = choose_columns(recipe)
-
-            def measure(at: int, scan: Scan, each: Map) -> Measured:
-                return measure_case(found[at], scan, recipe, columns, target, each)
-
-            results = each_case(pool, cases, recipe.microns_per_pixel, measure)
-
-        measured: list[Measured] = []
-        for result in results:
-            if isinstance(result, InputError):
-                raise result
-            measured.append(result)
-            report(len(cases) + STEPS_TO_MEASURE * len(measured), total)
-
-    engine = "cpu" if target is CPU else "cuda"
-    dataset = assemble(listing, found, measured, options, recipe, engine)
-    dataset = plan.described(dataset) if plan else dataset
-    if output is not None:
-        write_cohort(dataset, output)
+    if labels is not None:
+        label = label or "label"
+        table = with_labels(table, read_table(labels), label, patient, patient_pattern)
+    with working(workers, scheduler) as team:
+        table = table if team.is_local else replace(table, path=table.path.absolute())
+        listing = read_manifest(
+            table, label=label, patient=patient, patient_pattern=patient_pattern
+        )
+        options = with_unit(listing, options)
+        path = None if output is None else check_destination(output)
+        kept = journal or Journal(path and path.with_name(f".{path.name}-unfinished"))
+        report = progress or (lambda done, total: None)
+        dataset = _extracted(listing, options, team.call(_engine_here, engine), team, kept, report)
+    if path:
+        write_cohort(dataset, path)
+        remove_drafts(path.parent, glob.escape(path.name))
+        kept.clear()
     return dataset
 
 
-def each_case(
-    pool: Executor,
-    cases: Sequence[Case],
-    microns_per_pixel: float | None,
-    work: Callable[[int, Scan, Map], Result],
-) -> Iterator[Result | InputError]:
-    """Yield each case's result in order, or what is wrong with it.
+def _engine_here(engine: str) -> str:
+    return "cpu" if target_for(engine, measures_agree) is CPU else "cuda"
 
-    Small cases run side by side. Large ones run one at a time and share out their tiles, so that
-    more workers do not mean more volumes in memory, and a single slide uses every core.
-    """
 
-    def attempt(at: int, *, alone: bool = False) -> Result | InputError | None:
-        try:
-            with open_scan(cases[at], microns_per_pixel) as scan:
-                if alone:
-                    return work(at, scan, pool.map)
-                return work(at, scan, map) if scan.n_values <= LARGE_CASE_VALUES else None
-        except InputError as error:
-            return InputError(f"{cases[at].place}: {error}")
+def _extracted(
+    listing: Manifest,
+    options: Options,
+    engine: str,
+    team: Workers,
+    journal: Journal,
+    report: Callable[[int, int], None],
+) -> Dataset:
+    cases, total = listing.cases, len(listing.cases) * (1 + STEPS_TO_MEASURE)
+    found: list[Findings] = []
+    problems: list[str] = []
+    surveys = each_case(
+        team, dict(enumerate(cases)), None, lambda at, scan, _: survey(cases[at], scan)
+    )
+    for outcome in surveys:
+        if isinstance(outcome, InputError):
+            problems.append(str(outcome))
+        else:
+            found.append(outcome)
+        report(len(found) + len(problems), total)
+    recipe = settle(listing, found, options, problems)
 
-    for at, outcome in enumerate(pool.map(attempt, range(len(cases)))):
-        while outcome is None:
-            outcome = attempt(at, alone=True)
-        yield outcome
+    work: Callable[[int, Scan, Map], Measured]
+    microns: float | None
+    if plan := plan_nuclei(listing, found, options, recipe) if recipe.unit == "nuclei" else None:
+        opened, microns, work = plan.cases, WORKING_MICRONS, plan.measure
+    else:
+        opened, microns, columns = [*cases], recipe.microns_per_pixel, choose_columns(recipe)
+
+        def work(at: int, scan: Scan, each: Map) -> Measured:
+            target, sketched = target_for(engine, measures_agree), is_sketched(at, len(found))
+            return measure_case(found[at], scan, recipe, columns, target, each, sketched)
+
+    def measure(wanted: list[int]) -> Iterator[Measured]:
+        for result in each_case(team, {at: opened[at] for at in wanted}, microns, work):
+            if isinstance(result, InputError):
+                raise result
+            yield result
+
+    if any(map(callable, options.features)):
+        journal = Journal()  # there is no telling whether a user's function has changed
+    measured: list[Measured] = []
+    for result in resumed(journal, found, (options, recipe, engine), measure):
+        measured.append(result)
+        report(len(cases) + STEPS_TO_MEASURE * len(measured), total)
+    dataset = assemble(listing, found, measured, options, recipe, engine)
+    return plan.described(dataset) if plan else dataset

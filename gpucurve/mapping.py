@@ -3,27 +3,28 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from gpucurve.engines.executors import threads
+from gpucurve.engines.cluster import working
+from gpucurve.engines.executors import Workers
 from gpucurve.engines.targets import target_for
 from gpucurve.errors import InputError
-from gpucurve.extraction import each_case
 from gpucurve.features.appearance import Map
+from gpucurve.features.each_case import each_case
 from gpucurve.features.gpu_check import measures_agree
+from gpucurve.features.sketch import class_colours
 from gpucurve.features.survey import Findings, survey
+from gpucurve.io.folders import claim_files
 from gpucurve.io.manifest import Case, read_manifest
 from gpucurve.io.map_files import ProbabilityMap, map_names, write_map
 from gpucurve.io.scan import Scan
-from gpucurve.io.study_file import claim_files
 from gpucurve.io.tables import read_table
 from gpucurve.models.maps import Mapper
 from gpucurve.models.model import Model, load_model
 from gpucurve.models.suitability import as_trained, check_suits
-from gpucurve.report.overlay import class_colours, save_overlay
+from gpucurve.report.overlay import save_overlay
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 IMAGE_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[A-Za-z]\w{1,6}$", re.IGNORECASE)
@@ -92,10 +93,10 @@ def predict(
         save_overlay(found, recipe.is_stained, each, paths[-1])
         return paths
 
-    with threads(workers) as pool:
-        plans = _all(pool, cases, None, plan)
+    with working(workers) as team:
+        plans = _all(team, cases, None, plan)
         _claim(folder, [name for _, names in plans for name in names], cases, overwrite)
-        written = _all(pool, cases, recipe.microns_per_pixel, draw, progress)
+        written = _all(team, cases, recipe.microns_per_pixel, draw, progress)
     return dict(zip(stems, written, strict=True))
 
 
@@ -135,8 +136,8 @@ def probability_map(
     def draw(_: int, scan: Scan, each: Map) -> ProbabilityMap:
         return mapper.map(_surveyed(cases[0], scan, mapper), scan, each)
 
-    with threads(workers) as pool:
-        return _all(pool, cases, mapper.recipe.microns_per_pixel, draw)[0]
+    with working(workers) as team:
+        return _all(team, cases, mapper.recipe.microns_per_pixel, draw)[0]
 
 
 def _mapper(given: Model | File, engine: str, scratch: Path | None) -> Mapper:
@@ -199,7 +200,7 @@ def _claim(folder: Path, names: Sequence[str], cases: Sequence[Case], overwrite:
 
 
 def _all(
-    pool: Executor,
+    team: Workers,
     cases: Sequence[Case],
     microns_per_pixel: float | None,
     work: Callable[[int, Scan, Map], Result],
@@ -207,7 +208,8 @@ def _all(
 ) -> list[Result]:
     """Return every case's result, or raise with every case's problem."""
     results, problems = [], []
-    for done, outcome in enumerate(each_case(pool, cases, microns_per_pixel, work), start=1):
+    outcomes = each_case(team, dict(enumerate(cases)), microns_per_pixel, work)
+    for done, outcome in enumerate(outcomes, start=1):
         if isinstance(outcome, InputError):
             problems.append(str(outcome))
         else:

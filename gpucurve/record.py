@@ -1,7 +1,7 @@
 """What a study did and measured: all that its answers are worked out from."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class EngineUse(TypedDict):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Record:
-    """A finished study. No feature value and no patient's ID is in it.
+    """A finished study.
 
     Attributes
     ----------
@@ -79,6 +79,8 @@ class Record:
         The four default classifiers on the same subsets, where the forecast uses them.
     fewer_rows : FewerRows or None
         None if patients have one row each.
+    definitions : list of dict
+        Each classifier's `kind` and `settings`.
     kinds : list of str
         What each classifier is to the forecast's prior.
     engine : str
@@ -87,6 +89,12 @@ class Record:
         For each classifier, in the order of the counts.
     rows_per_patient : float
         The mean number of training rows from a patient.
+    balance : list of dict
+        As `Dataset.balance` gives it.
+    source : dict
+        The dataset's settings.
+    versions : dict
+        Of the libraries that did the fits.
     fingerprint : str
         A hash of the rows, classifiers and settings that decide the counts.
     """
@@ -95,6 +103,7 @@ class Record:
     counts: Counts
     probes: Counts | None
     fewer_rows: FewerRows | None
+    definitions: list[dict[str, Any]]
     kinds: list[str]
     engine: str
     engines: dict[str, list[EngineUse]]
@@ -103,5 +112,8 @@ class Record:
     n_rows: int
     n_features: int
     rows_per_patient: float
+    balance: list[dict[str, Any]]
+    source: dict[str, Any]
+    versions: dict[str, str]
     notes: list[str]
     fingerprint: str

@@ -1,28 +1,40 @@
 """Run a study: the one entry for Python and the command line."""
 
+import functools
 import hashlib
+import importlib
 import os
+import platform
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import gpucurve
 from gpucurve.classifiers import DEFAULT_CLASSIFIERS, Classifier, parse_classifiers
 from gpucurve.curves.prior import kind_of
 from gpucurve.dataset import Dataset
-from gpucurve.engines.choice import Choice
-from gpucurve.engines.executors import count_workers
-from gpucurve.errors import one_of
+from gpucurve.engines.cluster import working
+from gpucurve.engines.tasks import Plan
+from gpucurve.errors import one_of, whole_number
+from gpucurve.io.cohort import write_cohort
+from gpucurve.io.folders import COHORT_FILE, study_folder
+from gpucurve.io.journal import Journal
 from gpucurve.loading import as_dataset
 from gpucurve.record import EngineUse, Record
+from gpucurve.report.announcement import announcement
+from gpucurve.sampling.bounds import check_bounds
 from gpucurve.sampling.pilot import Pilot, draw_pilot
-from gpucurve.sampling.protocols import protocol_for
+from gpucurve.sampling.protocols import Protocol, protocol_for
 from gpucurve.settings import ENGINES, Settings
-from gpucurve.stages import Report, Stages
+from gpucurve.stages import Stages
 from gpucurve.study import Study
+
+LIBRARIES = {"cpu": "numba", "cuda": "cupy", "sklearn": "sklearn", "cuml": "cuml"}
 
 
 def run(
@@ -41,10 +53,12 @@ def run(
     target_error: float | None = None,
     engine: str = "auto",
     workers: int | None = None,
+    scheduler: Any = None,
     seed: int = 0,
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     progress: Callable[[str, int, int], None] | None = None,
+    announce: Callable[[str], None] | None = None,
     **input_options: Any,
 ) -> Study:
     """Measure learning curves on a pilot, and forecast each classifier's error on more patients.
@@ -74,16 +88,21 @@ def run(
     engine : {"auto", "cpu", "cuda", "sklearn", "cuml"}
     workers : int, optional
         Threads; by default, every usable core. The answer does not depend on it.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster, or its scheduler's address, to work on in place of threads here.
     seed : int
     output : path, optional
-        A folder to save the study in, with the features of any images as cohort.h5.
+        A folder to save the study in, with the features of any images as cohort.h5. Work is
+        saved there as it is done, so that the same call resumes after a crash.
     overwrite : bool
-        Let `output` replace another study.
+        Let `output` replace another study, or take over from another run.
     progress : function, optional
         Called with the name of a stage, the work done in it, and its work in all.
+    announce : function, optional
+        Called before training with a text on the data and the time to expect. Try ``print``.
     **input_options
-        For tables, `label`, `patient`, `patient_pattern`, `columns` and `exclude`. For manifests,
-        the options of `gpucurve.extract`, such as `unit` and `background`.
+        For tables, `label`, `labels`, `patient`, `patient_pattern`, `columns` and `exclude`. For
+        manifests, the options of `gpucurve.extract`, such as `unit` and `background`.
 
     Raises
     ------
@@ -99,52 +118,34 @@ def run(
     (True, True)
     """
     chosen, engine = parse_classifiers(classifiers), one_of("engine", engine, ENGINES)
-    workers, report = count_workers(workers), progress or (lambda stage, done, total: None)
+    report = progress or (lambda stage, done, total: None)
     settings = Settings.checked(
         protocol=protocol, metric=metric, sizes=sizes, repeats=repeats, permutations=permutations,
         rows_per_patient=rows_per_patient, at=at, target_error=target_error, seed=seed,
     )  # fmt: skip
-    dataset, from_images = read_input(
-        X, y, patients, input_options, engine, workers, settings.seed, report
-    )
-    pilot = draw_pilot(dataset, settings.rows_per_patient, settings.seed)
-    design = protocol_for(pilot, settings)
-    settings = replace(settings, sizes=design.sizes)
-    fingerprint = _fingerprint(pilot, chosen, settings)
-    if output is not None:
-        from gpucurve.io.study_file import COHORT_FILE, claim_folder
-
-        claim_folder(Path(output), fingerprint, overwrite, (COHORT_FILE,) if from_images else ())
-
-    stages = Stages(engine, workers, report)
-    counts, choices = stages.measure("Training", design, chosen)
-    ran = Counter(choice.engine.name for row in choices for choice in row)
-    study = Study(
-        Record(
-            settings=settings,
-            counts=counts,
-            probes=stages.probes(design, chosen, counts),
-            fewer_rows=stages.fewer_rows(dataset, design, chosen),
-            kinds=[*map(kind_of, chosen)],
-            engine=engine if engine in ran else ran.most_common(1)[0][0],
-            engines={
-                one.name: _uses(row, design.sizes) for one, row in zip(chosen, choices, strict=True)
-            },
-            class_names=list(pilot.class_names),
-            n_patients=pilot.n_patients,
-            n_rows=len(dataset.labels),
-            n_features=len(dataset.feature_names),
-            rows_per_patient=float(pilot.n_train.mean()),
-            notes=list(dataset.notes),
-            fingerprint=fingerprint,
+    with ExitStack() as stack:
+        folder = (
+            None if output is None else stack.enter_context(study_folder(Path(output), overwrite))
         )
-    )
-    if output is not None:
-        study.save(output, overwrite=overwrite)
-        if from_images:
-            from gpucurve.io.cohort import write_cohort
+        team = stack.enter_context(working(workers, scheduler))
+        stages = Stages(engine, team, report, folder.journal if folder else Journal())
+        dataset, cohort = read_input(
+            X, y, patients, input_options, stages, settings.seed, settings.rows_per_patient
+        )
+        pilot = draw_pilot(dataset, settings.rows_per_patient, settings.seed)
+        check_bounds(pilot, settings, len(chosen))
+        design = protocol_for(pilot, settings)
+        fingerprint = _fingerprint(pilot, chosen, replace(settings, sizes=design.sizes))
+        if folder:
+            folder.claim(fingerprint, with_cohort=cohort is not None)
 
-            write_cohort(dataset, Path(output) / COHORT_FILE)
+        study = Study(_measured(dataset, design, chosen, stages, fingerprint, announce), dataset)
+        if folder:
+            report("Writing the report", 0, 1)
+            study.write(folder)
+            if cohort:
+                write_cohort(cohort, folder.path / COHORT_FILE)
+            folder.tidy()
     return study
 
 
@@ -153,33 +154,83 @@ def read_input(
     y: Any,
     patients: Any,
     options: dict[str, Any],
-    engine: str,
-    workers: int | None,
+    stages: Stages,
     seed: int,
-    report: Report,
-) -> tuple[Dataset, bool]:
-    """Return the dataset, and whether it was made from images with the study's engine and seed."""
+    rows_per_patient: int,
+) -> tuple[Dataset, Dataset | None]:
+    """Return the dataset, and any cohort that was made of images with the study's own options."""
     for_images = {
-        "engine": {"sklearn": "cpu", "cuml": "cuda"}.get(engine, engine),
-        "workers": workers,
+        "engine": {"sklearn": "cpu", "cuml": "cuda"}.get(stages.engine, stages.engine),
+        "scheduler": stages.workers,
+        "journal": stages.journal,
         "seed": seed,
-        "progress": lambda done, total: report("Measuring images", done, total),
+        "progress": functools.partial(stages.report, "Measuring images"),
     }
-    return as_dataset(X, y, patients, options, for_images)
+    n_rows = whole_number("rows_per_patient", rows_per_patient, least=1)
+    return as_dataset(X, y, patients, options, for_images, n_rows)
 
 
-def _uses(choices: Sequence[Choice], sizes: Sequence[int]) -> list[EngineUse]:
+def _measured(
+    dataset: Dataset,
+    design: Protocol,
+    chosen: Sequence[Classifier],
+    stages: Stages,
+    fingerprint: str,
+    announce: Callable[[str], None] | None,
+) -> Record:
+    if not stages.workers.is_local:
+        stages.report("Waiting for a worker", 0, 1)
+    pilot, training = design.pilot, stages.begin(design, chosen)
+    if announce:
+        announce(announcement(dataset, training, stages.workers.n_threads))
+    counts = training.finish(functools.partial(stages.report, "Training"))
+    ran = Counter(name for row in training.plan.engines for name in row)
+    return Record(
+        settings=replace(design.settings, sizes=design.sizes),
+        counts=counts,
+        probes=stages.probes(design, chosen, counts),
+        fewer_rows=stages.fewer_rows(dataset, design, chosen),
+        definitions=[{"kind": one.kind, "settings": dict(one.settings)} for one in chosen],
+        kinds=[*map(kind_of, chosen)],
+        engine=stages.engine if stages.engine in ran else ran.most_common(1)[0][0],
+        engines={one.name: _uses(training.plan, at, design.sizes) for at, one in enumerate(chosen)},
+        class_names=list(pilot.class_names),
+        n_patients=pilot.n_patients,
+        n_rows=dataset.settings.get("source_rows", len(dataset.labels)),
+        n_features=len(dataset.feature_names),
+        rows_per_patient=float(pilot.n_train.mean()),
+        balance=dataset.balance(),
+        source=dict(dataset.settings),
+        versions=stages.workers.call(_versions, ["numpy", *map(LIBRARIES.__getitem__, ran)]),
+        notes=list(dataset.notes),
+        fingerprint=fingerprint,
+    )
+
+
+def _uses(plan: Plan, classifier: int, sizes: Sequence[int]) -> list[EngineUse]:
     sizes_of: dict[tuple[str, str], list[int]] = {}
-    for choice, size in zip(choices, sizes, strict=True):
-        sizes_of.setdefault((choice.engine.name, choice.reason), []).append(size)
+    for *use, size in zip(plan.engines[classifier], plan.reasons[classifier], sizes, strict=True):
+        sizes_of.setdefault((use[0], use[1]), []).append(size)
     return [EngineUse(engine=name, reason=why, sizes=own) for (name, why), own in sizes_of.items()]
 
 
+def _versions(libraries: Sequence[str]) -> dict[str, str]:
+    versions = {"gpucurve": gpucurve.__version__, "Python": platform.python_version()}
+    for name in libraries:
+        with suppress(ImportError, AttributeError):
+            versions[name] = importlib.import_module(name).__version__
+    return versions
+
+
 def _fingerprint(pilot: Pilot, classifiers: Sequence[Classifier], settings: Settings) -> str:
-    """Hash what decides the counts. `at` and `target_error` are only questions about them."""
-    digest = hashlib.sha256(
-        repr((classifiers, replace(settings, at=1, target_error=None))).encode()
-    )
-    for array in (pilot.features, pilot.labels, pilot.patients, pilot.test_weights):
+    """Hash what decides the counts."""
+    digest = hashlib.sha256(repr((classifiers, settings.deciding)).encode())
+    for array in (
+        pilot.features,
+        pilot.labels,
+        pilot.patients,
+        pilot.test_weights,
+        pilot.train_weights,
+    ):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

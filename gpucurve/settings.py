@@ -1,7 +1,7 @@
 """The options of a study, checked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -32,6 +32,11 @@ class Settings:
     at: int
     target_error: float | None
     seed: int
+
+    @property
+    def deciding(self) -> "Settings":
+        """Those that decide the counts: `at` and `target_error` are only questions about them."""
+        return replace(self, at=1, target_error=None)
 
     @classmethod
     def checked(

@@ -1,13 +1,15 @@
 """The stages of a study: the study itself, and two small ones that its answers need."""
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gpucurve.classifiers import Classifier
 from gpucurve.curves.prior import PROBES
 from gpucurve.dataset import Dataset
-from gpucurve.engines.choice import Choice
-from gpucurve.engines.measuring import measure
+from gpucurve.engines.executors import Workers
+from gpucurve.engines.measuring import Measurement
+from gpucurve.io.journal import Journal
 from gpucurve.record import Counts, FewerRows
 from gpucurve.sampling.pilot import draw_pilot
 from gpucurve.sampling.protocols import Protocol, protocol_for
@@ -22,19 +24,15 @@ class Stages:
     """Runs each stage on one engine, and reports its progress under its name."""
 
     engine: str
-    workers: int | None
+    workers: Workers
     report: Report
+    journal: Journal = field(default_factory=Journal)
 
-    def measure(
-        self, name: str, design: Protocol, classifiers: Sequence[Classifier]
-    ) -> tuple[Counts, list[list[Choice]]]:
-        return measure(
-            design,
-            classifiers,
-            engine=self.engine,
-            workers=self.workers,
-            progress=lambda done, total: self.report(name, done, total),
-        )
+    def begin(self, design: Protocol, classifiers: Sequence[Classifier]) -> Measurement:
+        return Measurement(design, classifiers, self.engine, self.workers, self.journal)
+
+    def measure(self, name: str, design: Protocol, classifiers: Sequence[Classifier]) -> Counts:
+        return self.begin(design, classifiers).finish(functools.partial(self.report, name))
 
     def probes(
         self, design: Protocol, chosen: Sequence[Classifier], counts: Counts
@@ -52,7 +50,7 @@ class Stages:
         if design.most_rows(design.sizes[-1])[0] > MOST_PROBE_ROWS:
             return None
         plain = protocol_for(design.pilot, replace(design.settings, permutations=0))
-        return replace(self, engine="cpu").measure("Probing", plain, PROBES)[0]
+        return replace(self, engine="cpu").measure("Probing", plain, PROBES)
 
     def fewer_rows(
         self, dataset: Dataset, design: Protocol, chosen: Sequence[Classifier]
@@ -63,5 +61,5 @@ class Stages:
             return None
         pilot = draw_pilot(dataset, rows, design.settings.seed)
         settings = replace(design.settings, sizes=(size,), permutations=0, rows_per_patient=rows)
-        counts, _ = self.measure("Halving the rows", protocol_for(pilot, settings), chosen)
+        counts = self.measure("Halving the rows", protocol_for(pilot, settings), chosen)
         return FewerRows(size=size, rows_per_patient=float(pilot.n_train.mean()), counts=counts)

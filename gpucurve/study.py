@@ -14,14 +14,19 @@ from gpucurve.curves.limits import HORIZON, PILOTS_AHEAD, cautions
 from gpucurve.curves.planning import Crossover, Recruitment
 from gpucurve.curves.power import RowGain, Validation, row_gain, rows_worth, validation
 from gpucurve.curves.significance import Significance, significance
+from gpucurve.dataset import Dataset
 from gpucurve.errors import InputError, suggest
 from gpucurve.record import Record
+from gpucurve.report.answer import answer
 from gpucurve.settings import error_rate, patient_count, statistical_power
-from gpucurve.summary import points, summarise
+from gpucurve.summary import outlook, points, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+    from gpucurve.io.folders import StudyFolder
+    from gpucurve.report.display import CurveDisplay
 
 
 class Study:
@@ -53,8 +58,9 @@ class Study:
     'reachable'
     """
 
-    def __init__(self, record: Record) -> None:
-        self.record, self.settings = record, record.settings
+    def __init__(self, record: Record, shown: Dataset | dict[str, Any]) -> None:
+        """`shown` is the data for the report to show, or the exhibits that were made of it."""
+        self.record, self.settings, self._shown = record, record.settings, shown
 
     @functools.cached_property
     def significance(self) -> Significance:
@@ -162,34 +168,50 @@ class Study:
 
         return pd.DataFrame(points(self))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, **line_options: Any) -> "CurveDisplay":
         """Draw the measured points and extrapolated curves, on new axes unless some are given."""
-        from gpucurve.report.figure import draw_curves
+        from gpucurve.report.display import CurveDisplay
 
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(layout="constrained")[1]
-        draw_curves(ax, self.curves, self.summary())
-        return ax
+        return CurveDisplay(self.curves, self.summary()).plot(ax, **line_options)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write study.h5, summary.json, curves.csv, curves.png, curves.svg and measures.png.
+        """Write study.h5, summary.json, curves.csv, report.html and its figures.
 
-        A folder where these would replace another study's files is refused, unless `overwrite`.
+        A folder that holds another study is refused, unless `overwrite`.
         """
-        from gpucurve.io import study_file
-        from gpucurve.io.csv_writer import write_csv
-        from gpucurve.report.figure import save_curves
-        from gpucurve.report.measures import save_measures
+        from gpucurve.io.folders import study_folder
 
-        folder, summary, rows = Path(folder), self.summary(), points(self)
-        study_file.claim_folder(folder, self.record.fingerprint, overwrite)
-        study_file.write_study(self.record, folder / study_file.STUDY_FILE)
-        study_file.write_json(summary, folder / study_file.SUMMARY_FILE)
-        write_csv(folder / study_file.CURVES_FILE, rows[0], (row.values() for row in rows))
-        save_curves([folder / name for name in study_file.FIGURE_FILES], self.curves, summary)
-        save_measures(folder / study_file.MEASURES_FILE, summary)
+        with study_folder(Path(folder), overwrite) as held:
+            held.claim(self.record.fingerprint)
+            self.write(held)
+            held.tidy()
+
+    def write(self, folder: "StudyFolder") -> None:
+        """Do as `save` does, in a folder that has been claimed."""
+        from gpucurve.io.csv_writer import write_csv
+        from gpucurve.io.folders import CURVES_FILE, STUDY_FILE, SUMMARY_FILE
+        from gpucurve.io.study_file import write_json, write_study
+        from gpucurve.report.exhibits import exhibits_of
+        from gpucurve.report.files import write_report
+
+        if isinstance(self._shown, Dataset):
+            self._shown = exhibits_of(self._shown, self.settings.seed)
+        summary, rows, path = self.summary(), points(self), folder.path
+        folder.check_held()
+        write_study(self.record, self._shown, path / STUDY_FILE)
+        write_json(summary, path / SUMMARY_FILE)
+        write_csv(path / CURVES_FILE, rows[0], (row.values() for row in rows))
+        write_report(path, self.curves, summary, self._answer(summary), outlook(self), self._shown)
+
+    def _repr_html_(self) -> str:
+        from gpucurve.report.page import notebook_html
+
+        summary = self.summary()
+        return notebook_html(summary, self._answer(summary))
+
+    def _answer(self, summary: dict[str, Any]) -> list[str]:
+        law = self.curves[summary["best"]].power_law if summary["best"] else None
+        return answer(summary, law.error_at(2 * summary["at"]) if law else None)
 
     def __repr__(self) -> str:
         return f"<Study: {self.summary()['headline']}>"

@@ -8,11 +8,15 @@ import numpy as np
 
 import gpucurve
 from gpucurve.curves.metrics import chance_level, class_measures
+from gpucurve.curves.significance import Significance
 from gpucurve.record import Record
 from gpucurve.report.headline import headline
+from gpucurve.settings import MAX_PATIENTS
 
 if TYPE_CHECKING:
     from gpucurve.study import Study
+
+ROUND_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
 
 def summarise(
@@ -22,20 +26,20 @@ def summarise(
     confusion = record.counts.confusion[0].sum(axis=(0, 1))
     recruitment = None if target is None else study.patients_for(target)
     validation = None if bound is None else study.patients_to_show(bound, power, at)
-    more_rows, probabilities = study.more_rows(best), study.probability_best(at)
+    more_rows, forecasts = study.more_rows(best), _forecasts(study, at, target)
 
     def describe(name: str) -> dict[str, Any]:
-        curve, forecast = study.curves[name], study.forecast(name, at)
+        curve, place = study.curves[name], [*study.curves].index(name)
         return {
+            **record.definitions[place],
             "sizes": curve.sizes.tolist(),
             "mean_error": curve.mean_error.tolist(),
             "training_error": curve.training_error.tolist(),
             "p_value": _listed(curve.p_value),
             "fitted": curve.fitted.tolist(),
             "power_law": curve.power_law and asdict(curve.power_law),
-            "forecast": forecast and asdict(forecast),
-            "probability_best": probabilities.get(name),
-            "chance_of_target": target and study.chance_of_reaching(target, at, name),
+            **forecasts[name],
+            "against_random": _against_random(study.significance, place),
             "measures": _measures(record, name),
             "engines": record.engines[name],
         }
@@ -65,9 +69,47 @@ def summarise(
         "crossovers": [asdict(crossover) for crossover in study.crossovers(at)],
         "classifiers": {name: describe(name) for name in study.curves},
         "cautions": study.cautions(at),
+        "balance": record.balance,
+        "source": record.source,
+        "versions": record.versions,
         "notes": record.notes,
     }
     return {"headline": headline(summary)} | summary
+
+
+def outlook(study: "Study") -> list[dict[str, Any]]:
+    """Return the forecasts at round sizes from the pilot's to twenty times that, and at `at`."""
+    n_patients, at = study.record.n_patients, study.settings.at
+    sizes = {round(step * 10**power) for step in ROUND_STEPS for power in range(9)}
+    sizes = {at, *(it for it in sizes if min(n_patients, at) <= it <= max(20 * n_patients, 2 * at))}
+    return [
+        {
+            "at": size,
+            "best": study.best(size),
+            "classifiers": _forecasts(study, size, study.settings.target_error),
+            "cautions": study.cautions(size),
+        }
+        for size in sorted(size for size in sizes if size <= MAX_PATIENTS)
+    ]
+
+
+def _forecasts(study: "Study", at: int, target: float | None) -> dict[str, dict[str, Any]]:
+    probabilities = study.probability_best(at)
+    return {
+        name: {
+            "forecast": (forecast := study.forecast(name, at)) and asdict(forecast),
+            "probability_best": probabilities.get(name),
+            "chance_of_target": target and study.chance_of_reaching(target, at, name),
+        }
+        for name in study.curves
+    }
+
+
+def _against_random(test: Significance, place: int) -> dict[str, list[float]] | None:
+    if not test.random_errors.size:
+        return None
+    low, median, high = np.quantile(test.random_errors[place], [0.05, 0.5, 0.95], axis=1).tolist()
+    return {"true": test.true_errors[place].tolist(), "low": low, "median": median, "high": high}
 
 
 def points(study: "Study") -> list[dict[str, Any]]:

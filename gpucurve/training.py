@@ -8,6 +8,7 @@ from typing import Any
 
 from gpucurve.classifiers import OWN, SETTINGS, parse_classifier
 from gpucurve.engines.choice import choose
+from gpucurve.engines.cluster import working
 from gpucurve.engines.executors import count_workers, threads
 from gpucurve.engines.workload import Workload
 from gpucurve.errors import InputError, listing, one_of, whole_number
@@ -17,6 +18,7 @@ from gpucurve.models.model import Model
 from gpucurve.running import read_input
 from gpucurve.sampling.pilot import draw_pilot
 from gpucurve.settings import METRICS
+from gpucurve.stages import Stages
 
 
 def train(
@@ -73,7 +75,9 @@ def train(
         claim_model(Path(output), overwrite)
 
     report = progress or (lambda stage, done, total: None)
-    dataset, _ = read_input(X, y, patients, input_options, engine, workers, seed, report)
+    with working(workers) as team:
+        stages = Stages(engine, team, report)
+        dataset, _ = read_input(X, y, patients, input_options, stages, seed, rows_per_patient)
     pilot = draw_pilot(dataset, rows_per_patient, seed)
     n_rows = int(pilot.n_train.sum())
     load = Workload(

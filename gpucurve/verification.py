@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpucurve.classifiers import parse_classifiers
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS, parse_classifiers
 from gpucurve.curves.metrics import error_of
+from gpucurve.dataset import Dataset
+from gpucurve.engines.cluster import working
 from gpucurve.errors import InputError, one_of, whole_number
 from gpucurve.report.headline import verification_headline
 from gpucurve.running import read_input, run
@@ -75,7 +77,8 @@ class Verification:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write verification.json, and the figure as verification.png and verification.svg."""
-        from gpucurve.io.study_file import claim_files, write_json
+        from gpucurve.io.folders import claim_files
+        from gpucurve.io.study_file import write_json
         from gpucurve.report.figure import save_figure
 
         claim_files(Path(folder), FILES, overwrite)
@@ -139,7 +142,7 @@ def verify(
     if at <= size:
         raise InputError(f"at must be larger than the pilot of {size}, not {at}.")
     if output is not None:
-        from gpucurve.io.study_file import claim_files
+        from gpucurve.io.folders import claim_files
 
         claim_files(Path(output), FILES, overwrite)
     report, defaults = progress or (lambda stage, done, total: None), run.__kwdefaults__ or {}
@@ -149,7 +152,24 @@ def verify(
     given = defaults | chosen
     engine = one_of("engine", given["engine"], ENGINES)
     seed = whole_number("seed", given["seed"], least=0)
-    dataset, _ = read_input(X, y, patients, options, engine, given["workers"], seed, report)
+    with working(given["workers"], chosen.pop("scheduler", None)) as workers:
+        stages = Stages(engine, workers, report)
+        dataset, _ = read_input(X, y, patients, options, stages, seed, given["rows_per_patient"])
+        verification = _verified(dataset, size, at, n_pilots, seed, chosen, stages)
+    if output is not None:
+        verification.save(output, overwrite=overwrite)
+    return verification
+
+
+def _verified(
+    dataset: Dataset,
+    size: int,
+    at: int,
+    n_pilots: int,
+    seed: int,
+    options: dict[str, Any],
+    stages: Stages,
+) -> Verification:
     n_patients = len(np.unique(dataset.patient_index))
     if at > n_patients - FEWEST_LEFT:
         raise InputError(
@@ -159,23 +179,19 @@ def verify(
 
     studies = []
     for number in range(n_pilots):
-        report("Forecasting from pilots", number, n_pilots)
+        stages.report("Forecasting from pilots", number, n_pilots)
         drawn = draw_patients(dataset, size, stream(seed, Purpose.PILOTS, size, number))
-        studies.append(run(drawn, at=at, **chosen))
+        studies.append(run(drawn, at=at, scheduler=stages.workers, **options))
 
     sizes = tuple(np.unique(np.geomspace(size // 2, at, 4).round().astype(int)).tolist())
     settings = replace(studies[0].settings, protocol="resampled", sizes=sizes, permutations=0)
     design = Resampled(draw_pilot(dataset, settings.rows_per_patient, seed), settings)
-    counts, _ = Stages(engine, given["workers"], report).measure(
-        "Measuring the whole cohort", design, parse_classifiers(given["classifiers"])
-    )
+    classifiers = parse_classifiers(options.get("classifiers", DEFAULT_CLASSIFIERS))
+    counts = stages.measure("Measuring the whole cohort", design, classifiers)
     errors = error_of(counts.confusion.sum(axis=2), settings.metric)
-    verification = Verification(
+    return Verification(
         studies=studies,
         sizes=sizes,
         measured=dict(zip(studies[0].curves, errors, strict=True)),
         n_patients=n_patients,
     )
-    if output is not None:
-        verification.save(output, overwrite=overwrite)
-    return verification

@@ -10,13 +10,14 @@ import numpy as np
 from benchmarks.forecast.tasks import generator
 from gpucurve.classifiers import DEFAULT_CLASSIFIERS, parse_classifiers
 from gpucurve.curves.metrics import error_of
-from gpucurve.engines.measuring import measure
+from gpucurve.engines.cluster import working
 from gpucurve.errors import InputError
 from gpucurve.io.atomic import replacing
 from gpucurve.record import Counts
 from gpucurve.sampling.pilot import draw_patients, draw_pilot
 from gpucurve.sampling.protocols import protocol_for
 from gpucurve.settings import Settings
+from gpucurve.stages import Stages
 
 TRUTH_SIZES = (15, 30, 50, 80, 125, 200, 400, 1000)
 PAPER_PERMUTATIONS = 2  # with 50 repeats, P_n is a share of 100 runs
@@ -108,5 +109,6 @@ def _draw(rng, dataset, n_patients, task, seed):
 
 def _run(pilot, classifiers, settings):
     protocol = protocol_for(pilot, settings)
-    counts, _ = measure(protocol, classifiers, engine="cpu", workers=1, progress=lambda *_: None)
+    with working(1) as workers:
+        counts = Stages("cpu", workers, lambda *_: None).measure("", protocol, classifiers)
     return Run(replace(settings, sizes=protocol.sizes), counts, float(pilot.n_train.mean()))

@@ -53,7 +53,7 @@ def table(cache):
     for scenario in SCENARIOS:
         found = cached(cache / f"{scenario}.p", functools.partial(p_values, scenario))
         kept = cached(cache / f"{scenario}.records", functools.partial(records, scenario))
-        forecasts = [gpucurve.Study(one).forecast(at=5 * one.n_patients) for one in kept]
+        forecasts = [gpucurve.Study(one, {}).forecast(at=5 * one.n_patients) for one in kept]
         chance = np.array([1 - 1 / len(one.class_names) for one in kept])
         rows[scenario] = {
             "`signal` is true, %": 100 * np.mean(np.array(found) <= 0.05),

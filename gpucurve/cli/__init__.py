@@ -6,7 +6,10 @@ and ``main(arguments)``, which returns an exit status or None. It imports NumPy 
 """
 
 import argparse
+import errno
 import io
+import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -20,6 +23,7 @@ COMMANDS: tuple[str, ...] = (
     "run",
     "forecast",
     "verify",
+    "manifest",
     "extract",
     "embed",
     "train",
@@ -32,9 +36,32 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 
+class _CompileNotice(logging.Handler):
+    """Explains, once, the wait for kernels that are not in the cache."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger(record.name).removeHandler(self)
+        print("Compiling kernels for this machine. Later runs will reuse them.", file=sys.stderr)
+
+
+def launch() -> None:
+    """Run the command line as a process of its own."""
+    kernels = logging.getLogger("gpucurve_kernels")
+    kernels.setLevel(logging.INFO)
+    kernels.addHandler(_CompileNotice())
+    status = main()
+    if status == INTERRUPTED:
+        # Python would wait for the threads' kernels, which cannot be stopped.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
-    parser = argparse.ArgumentParser(prog="gpucurve", description=gpucurve.__doc__)
+    parser = argparse.ArgumentParser(
+        prog="gpucurve", description=gpucurve.__doc__, epilog="Example: gpucurve demo"
+    )
     parser.add_argument("--version", action="version", version=f"%(prog)s {gpucurve.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     modules = {name: import_module(f"{__name__}.{name}") for name in COMMANDS}
@@ -60,5 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = " Make room, and run the same command to go on." * is_full
+        return f"{error.filename}: {error.strerror}.{remedy}"
     return str(error)

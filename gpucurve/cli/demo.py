@@ -1,4 +1,4 @@
-"""``gpucurve demo``: a forecast that needs no input, beside the truth."""
+"""``gpucurve demo``: a whole study that needs no input."""
 
 import argparse
 from pathlib import Path
@@ -7,25 +7,45 @@ from pathlib import Path
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "demo",
-        help="forecast from 40 patients of a bundled table, then check the forecast",
-        description="Forecast from 40 patients of a breast-cancer table, then measure at 200.",
-        epilog="Example: gpucurve demo --seed 1 -o demo",
+        help="run a whole study on bundled or synthetic data",
+        description=(
+            "table forecasts from 40 patients of a breast-cancer table, then measures at 200. mri "
+            "and histology make synthetic images, and leave their manifest as a template."
+        ),
+        epilog="Example: gpucurve demo mri -o demo",
     )
-    parser.add_argument("kind", nargs="?", choices=["table"], default="table")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where to save the study")
+    parser.add_argument("kind", nargs="?", choices=["table", "mri", "histology"], default="table")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="default: gpucurve-demo-KIND"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace another study in DIR")
     parser.add_argument("--seed", type=int, default=0, help="draws another pilot (default: 0)")
 
 
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
-    from gpucurve.demo import PILOT, TARGET, forecast_and_truth
     from gpucurve.report.headline import percent
-    from gpucurve.report.terminal import plain_console, print_study
+    from gpucurve.report.terminal import print_study
 
-    plain_console().print(
-        f"A random pilot of {PILOT} from the Wisconsin diagnostic breast-cancer table. The last "
-        f"column is really measured, by training on {TARGET} of the other patients.\n"
-    )
-    with staged_progress_bar() as progress:
-        study, truth = forecast_and_truth(arguments.seed, arguments.output, progress)
-    print_study(study.summary(), {f"measured\nat {TARGET}": [*map(percent, truth.values())]})
+    kind, seed = arguments.kind, arguments.seed
+    folder = arguments.output or Path(f"gpucurve-demo-{kind}" + f"-{seed}" * (seed != 0))
+    with staged_progress_bar() as bar:
+        options = {"overwrite": arguments.overwrite, "progress": bar, "announce": bar.say}
+        if kind == "table":
+            from gpucurve.demos.table import PILOT, TARGET, forecast_and_truth
+
+            bar.say(
+                f"A random pilot of {PILOT} from the Wisconsin diagnostic breast-cancer table. The "
+                f"last column is really measured, by training on {TARGET} of the other patients.\n"
+            )
+            study, truth = forecast_and_truth(seed, folder, **options)
+            extra = {f"Measured at {TARGET}": [*map(percent, truth.values())]}
+        else:
+            from gpucurve.demos.images import phantom_study
+
+            study, extra = phantom_study(kind, seed, folder, **options), {}
+    print_study(study.summary(), extra, with_data=False)
+    print(f"\nThe report is {folder / 'report.html'}")
+    if unit := study.record.source.get("unit"):
+        print(f"For your own images, copy {folder / 'manifest.csv'}, fill it in, and run:")
+        print(f"  gpucurve run manifest.csv --unit {unit} -o study")

@@ -44,14 +44,17 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         "extract",
         help="measure the images of a manifest, and store the features",
         description="Measure the pixels, regions or nuclei of the images that a manifest lists.",
+        epilog="Example: gpucurve extract manifest.csv --unit region -o cohort.h5",
     )
     parser.add_argument("manifest", type=Path, help="a table with image, and mask or label")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="COHORT.h5")
     parser.add_argument("--label", metavar="COLUMN", help="one label a case, in place of masks")
+    parser.add_argument("--labels", type=Path, metavar="TABLE", help="a table that has that column")
     parser.add_argument("--patient", metavar="COLUMN", help="the column of patients, or none")
     parser.add_argument("--patient-pattern", metavar="REGEX", help="cuts the patient out of an ID")
     parser.add_argument("--engine", default="auto", metavar="auto|cpu|cuda")
     parser.add_argument("--workers", type=int, metavar="N", help="default: every usable core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="work on a Dask cluster")
     parser.add_argument("--seed", type=int, default=0, help="for the choice of rows (default: 0)")
     add_image_options(parser)
 
@@ -66,10 +69,12 @@ def main(arguments: argparse.Namespace) -> None:
             arguments.manifest,
             output=arguments.output,
             label=arguments.label,
+            labels=arguments.labels,
             patient=arguments.patient,
             patient_pattern=arguments.patient_pattern,
             engine=arguments.engine,
             workers=arguments.workers,
+            scheduler=arguments.scheduler,
             seed=arguments.seed,
             progress=progress,
             **image_options(arguments),

@@ -1,26 +1,46 @@
 """Show how far long work has come."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 
+class Bar:
+    """Call it with a stage's name, the work done in that stage, and its work in all."""
+
+    def __init__(self, progress: Progress, speech: TextIO) -> None:
+        self._progress, self._speech = progress, speech
+        self._task = progress.add_task("Reading", total=None)
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if stage != self._progress.tasks[0].description:
+            # The last stage's speed says nothing, and nor does work that an earlier run did.
+            self._progress.reset(self._task, description=stage, completed=done)
+        self._progress.update(self._task, completed=done, total=total)
+
+    def say(self, text: str) -> None:
+        """Print above the bar."""
+        self._progress.live.stop()
+        print(text, file=self._speech, flush=True)
+        if not self._progress.disable:
+            self._progress.live.start(refresh=True)
+
+
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield the function of (done, total) that moves the bar of a single stage."""
-    with staged_progress_bar() as report:
-        yield functools.partial(report, description)
+    with staged_progress_bar() as bar:
+        yield functools.partial(bar, description)
 
 
 @contextmanager
-def staged_progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Draw a bar on standard error, and yield the function of (stage, done, total) that moves it.
-
-    The bar is erased at the end, and is not drawn at all into a file or a pipe.
-    """
+def staged_progress_bar(speech: TextIO | None = None) -> Iterator[Bar]:
+    """Draw a bar on standard error. It is erased at the end, and never goes into a file or pipe."""
     console = Console(stderr=True)
     with Progress(
         TextColumn("{task.description}", markup=False),
@@ -33,11 +53,4 @@ def staged_progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         redirect_stdout=False,
         disable=not console.is_terminal,
     ) as progress:
-        task = progress.add_task("Reading", total=None)
-
-        def report(stage: str, done: int, total: int) -> None:
-            if stage != progress.tasks[0].description:
-                progress.reset(task, description=stage)  # the last stage's speed says nothing
-            progress.update(task, completed=done, total=total)
-
-        yield report
+        yield Bar(progress, speech or sys.stdout)

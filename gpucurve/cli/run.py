@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,12 @@ STUDY_OPTIONS: dict[str, tuple[type, str, str]] = {
     "target_error": (float, "E", "also say how many patients reach this error, such as 0.1"),
     "engine": (str, "auto|cpu|cuda|sklearn|cuml", "default: auto"),
     "workers": (int, "N", "default: every usable core"),
+    "scheduler": (str, "ADDRESS", "work on a Dask cluster, such as tcp://node1:8786"),
     "seed": (int, "N", "default: 0"),
 }
 COLUMN_OPTIONS: dict[str, tuple[type, str, str]] = {
     "label": (str, "COLUMN", "the classes (default: label)"),
+    "labels": (Path, "TABLE", "a second table that has the label, matched by patient"),
     "patient": (str, "COLUMN", "the patients, or none if each row is one (default: found by name)"),
     "patient_pattern": (str, "REGEX", "cuts the patient out of a longer ID"),
     "columns": (str, "LIST", "the features of a table to use; * and ? match names"),
@@ -68,14 +71,14 @@ def study_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
-    from gpucurve.report.terminal import plain_console, print_study
+    from gpucurve.report.terminal import print_study
     from gpucurve.running import run
 
-    with staged_progress_bar() as progress:
-        study = run(arguments.input, progress=progress, **study_keywords(arguments))
+    with staged_progress_bar(sys.stderr if arguments.json else None) as bar:
+        study = run(arguments.input, progress=bar, announce=bar.say, **study_keywords(arguments))
     if arguments.json:
         print(json.dumps(study.summary(), indent=2))
         return
-    print_study(study.summary())
+    print_study(study.summary(), with_data=False)
     if arguments.output:
-        plain_console().print(f"Saved in {arguments.output}")
+        print(f"\nThe report is {arguments.output / 'report.html'}")

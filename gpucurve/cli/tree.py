@@ -37,7 +37,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from gpucurve.io.study_file import claim_files
+    from gpucurve.io.folders import claim_files
     from gpucurve.models.growing import fit_tree
     from gpucurve.report.figure import save_figure
     from gpucurve.report.tree import draw_tree, tree_text

@@ -26,6 +26,8 @@ class Significance:
         NaN with no random labellings.
     fitted : bool, (n_classifiers, n_sizes)
         The sizes that a curve may be fitted to.
+    true_errors, random_errors : (n_classifiers, n_sizes) and (n_classifiers, n_sizes, n_random)
+        What the test compares.
     signal : bool or None
         None when there were too few random labellings to tell.
     p_value : float or None
@@ -34,6 +36,8 @@ class Significance:
 
     p_values: np.ndarray
     fitted: np.ndarray
+    true_errors: np.ndarray
+    random_errors: np.ndarray
     signal: bool | None
     p_value: float | None = None
 
@@ -41,24 +45,30 @@ class Significance:
 def significance(counts: Counts, protocol: str, metric: str) -> Significance:
     n_classifiers, n_sizes, _, n_labellings, _ = counts.missed.shape
     everywhere = np.ones((n_classifiers, n_sizes), bool)
-    if n_labellings == 1:
-        return Significance(p_values=everywhere * np.nan, fitted=everywhere, signal=None)
     enough = n_labellings - 1 >= MIN_PERMUTATIONS
-    if protocol == "paper":
-        p_values = paper_p_values(_whole_errors(counts, metric))
+    if protocol == "paper" and n_labellings > 1:
+        whole, unit = _whole_errors(counts, metric)
+        p_values, errors = paper_p_values(whole), (whole / unit).astype(float)
         fitted = p_values < LEVEL
-        signal = bool((fitted.sum(axis=1) >= MIN_SIZES).any())
-        return Significance(p_values=p_values, fitted=fitted, signal=signal if enough else None)
+        return Significance(
+            p_values=p_values,
+            fitted=fitted,
+            true_errors=errors[..., 0].mean(axis=2),
+            random_errors=errors[..., 1:].reshape(n_classifiers, n_sizes, -1),
+            signal=bool((fitted.sum(axis=1) >= MIN_SIZES).any()) if enough else None,
+        )
 
     # The statistic is always the balanced error: renaming classes changes how common they are,
     # and the plain error would take a rare true class for signal.
     errors = balanced_error(counts.missed.sum(axis=2), counts.tested.sum(axis=1))
     p_value = float(permutation_p_values(errors.mean(axis=1).min(axis=0)))
     return Significance(
-        p_values=permutation_p_values(errors),
+        p_values=permutation_p_values(errors) if n_labellings > 1 else everywhere * np.nan,
         fitted=everywhere,
+        true_errors=errors[..., 0],
+        random_errors=errors[..., 1:],
         signal=p_value <= LEVEL if enough else None,
-        p_value=p_value,
+        p_value=p_value if n_labellings > 1 else None,
     )
 
 
@@ -87,10 +97,11 @@ def paper_p_values(errors: np.ndarray) -> np.ndarray:
     return (errors.shape[-2] * errors[..., 1:] <= true_total).mean(axis=(-2, -1))
 
 
-def _whole_errors(counts: Counts, metric: str) -> np.ndarray:
-    """Return each run's error on the fixed test set, times a constant that makes it whole."""
-    if metric == "error":
-        return counts.missed.sum(axis=-1, dtype=np.int64)
+def _whole_errors(counts: Counts, metric: str) -> tuple[np.ndarray, int]:
+    """Return each run's error on the fixed test set as a whole numerator, and the denominator."""
     tested = counts.tested[0, 0, 0].tolist()
+    if metric == "error":
+        return counts.missed.sum(axis=-1, dtype=np.int64), sum(tested)
     common = math.lcm(*tested)
-    return counts.missed.astype(object) @ np.array([common // rows for rows in tested], object)
+    shares = np.array([common // rows for rows in tested], object)
+    return counts.missed.astype(object) @ shares, common * len(tested)

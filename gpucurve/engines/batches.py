@@ -7,6 +7,7 @@ from typing import Protocol as Interface
 import numpy as np
 
 from gpucurve.classifiers import Classifier
+from gpucurve.engines.executors import raise_if_cancelled
 from gpucurve.sampling.protocols import Protocol
 from gpucurve_kernels import subsets, tallies
 from gpucurve_kernels.fits import Answers, Fits
@@ -26,6 +27,9 @@ class Engine(Interface):
     def target(self) -> Target: ...
 
     def predict(self, classifier: Classifier, fits: Fits) -> Answers: ...
+
+
+Jobs = Sequence[tuple[Classifier, Engine]]
 
 
 @dataclass(frozen=True)
@@ -70,23 +74,21 @@ class Bench:
             n_patients=pilot.n_patients,
         )
 
-    def run(
-        self, size: int, repeats: range, jobs: Sequence[tuple[Classifier, Engine]]
-    ) -> list[Tally]:
+    def run(self, size: int, repeats: range, labellings: range, jobs: Jobs) -> list[Tally]:
         """Return each job's counts. A stack that does not fit in memory is run in halves."""
         try:
-            return self._run(size, repeats, jobs)
+            return self._run(size, repeats, labellings, jobs)
         except MemoryError:
             if len(repeats) == 1:
                 raise
         # Out here the exception, and with it the arrays of the failed attempt, have been let go.
         middle = len(repeats) // 2
-        halves = self.run(size, repeats[:middle], jobs), self.run(size, repeats[middle:], jobs)
+        halves = (
+            self.run(size, it, labellings, jobs) for it in (repeats[:middle], repeats[middle:])
+        )
         return [first.followed_by(second) for first, second in zip(*halves, strict=True)]
 
-    def _run(
-        self, size: int, repeats: range, jobs: Sequence[tuple[Classifier, Engine]]
-    ) -> list[Tally]:
+    def _run(self, size: int, repeats: range, labellings: range, jobs: Jobs) -> list[Tally]:
         target, send = self.target, self.target.xp.asarray
         stack = self.protocol.stack(size, repeats)
         n_classes = len(self.protocol.pilot.class_names)
@@ -104,19 +106,21 @@ class Bench:
             weights=send(stack.weights),
             seeds=send(stack.seeds),
             n_classes=n_classes,
-        )
+        ).of_labellings(labellings)
+        truths = self._truths[labellings.start % len(self._truths) :]
         by_class = self.protocol.settings.metric == "balanced_error"
         subsets.balance(target, fits.labels, fits.weights, n_classes, by_class)
         n_recalled = TRAINING_REPEATS - repeats.start
-        recall = _on_training_rows(fits, n_recalled) if n_recalled > 0 else None
+        recall = _on_training_rows(fits, n_recalled) if n_recalled > 0 and 0 in labellings else None
 
         def tallied(answers: Answers, rows: Array, n_rows: Array) -> tuple[Array, Array, Array]:
             return tallies.tallied(
-                target, answers.classes, self._truths, self._counted, rows, n_rows, n_classes
+                target, answers.classes, truths, self._counted, rows, n_rows, n_classes
             )
 
         found = []
         for classifier, engine in jobs:
+            raise_if_cancelled()
             answers = engine.predict(classifier, fits)
             tested, missed, called = tallied(answers, test_rows, n_test)
             ranked, products = tallies.examined(target, answers, self._rows, test_rows, n_test)

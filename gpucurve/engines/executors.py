@@ -1,19 +1,43 @@
-"""The one level of parallelism: threads that each run serial kernels without the GIL."""
+"""The one level of parallelism: workers that each run serial kernels without the GIL."""
 
 import functools
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from gpucurve.errors import whole_number
 
 _cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Threads of this process. `cluster` has the subclass for Dask."""
+
+    pool: Executor
+    n_local: int
+    is_local: ClassVar[bool] = True
+
+    @property
+    def n_threads(self) -> int:
+        return self.n_local
+
+    def share(self, value: Any) -> Any:
+        """Return what to give many tasks in place of a value, so that it is sent only once."""
+        return value
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call a function where the work will be done, as to ask about the hardware there."""
+        return function(*arguments)
 
 
 def usable_cores() -> int:
@@ -35,12 +59,16 @@ def threads(workers: int | None) -> Iterator[Executor]:
     pool = ThreadPoolExecutor(
         count_workers(workers), "gpucurve", initializer=_cancelled.set, initargs=(cancelled,)
     )
+    may_wait = True
     with serial_blas():
         try:
             yield pool
+        except KeyboardInterrupt:
+            may_wait = False  # a kernel cannot be stopped, and is left to end by itself
+            raise
         finally:
             cancelled.set()
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(may_wait, cancel_futures=True)
 
 
 def raise_if_cancelled() -> None:

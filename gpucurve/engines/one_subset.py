@@ -8,6 +8,7 @@ from gpucurve.classifiers import MAX_CLASSES, parse_classifier
 from gpucurve.engines.choice import choose
 from gpucurve.engines.device_arrays import on_device, on_host
 from gpucurve.engines.executors import count_workers, serial_blas, threads
+from gpucurve.engines.tasks import even_runs
 from gpucurve.engines.workload import Workload
 from gpucurve.errors import InputError, one_of, whole_number
 from gpucurve.settings import ENGINES
@@ -93,10 +94,7 @@ def fit_predict(
 
     # The cut ignores the workers, because a matrix product's rounding can depend on its shape.
     n_parts = 1 if target is not CPU else load.parts(chosen, estimators=runner.name == "sklearn")
-    parts = [
-        range(len(labels) * part // n_parts, len(labels) * (part + 1) // n_parts)
-        for part in range(n_parts)
-    ]
+    parts = [range(*run) for run in even_runs(len(labels), n_parts)]
     if min(n_workers, n_parts) == 1:
         with serial_blas():
             answers = [predict(part) for part in parts]

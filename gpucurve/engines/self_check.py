@@ -23,8 +23,9 @@ def agrees_with_cpu(engine: Engine, kind: str) -> bool:
     similar = kind in ("tree", "forest") and not isinstance(engine, KernelEngine)
     n_different = n_answers = 0
     for size in SIZES:
+        batches = size, range(2), range(1 + _study().settings.permutations)
         got, expected = (
-            Bench(_study(), one.target).run(size, range(2), [(classifier, one)])[0].called
+            Bench(_study(), one.target).run(*batches, [(classifier, one)])[0].called
             for one in (engine, CPU_ENGINE)
         )
         n_different += np.abs(got - expected).sum() / 2

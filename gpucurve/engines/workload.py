@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gpucurve.classifiers import OWN, Classifier
+from gpucurve_kernels.svm.rbf import holds_gram
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class Workload:
         if classifier.kind.startswith("svm"):
             n_pairs = self.n_classes * (self.n_classes - 1) // 2
             total += 16 * self.n_train * self.n_labellings * n_pairs
-            if classifier.kind == "svm-rbf" or self.n_train <= 3 * self.n_features:
+            is_whole = holds_gram(self.n_train, self.n_labellings * n_pairs)
+            if is_whole if classifier.kind == "svm-rbf" else self.n_train <= 3 * self.n_features:
                 total += 4 * self.n_train**2
         return total + (2048 * self.n_features if classifier.kind == "forest" else 0)

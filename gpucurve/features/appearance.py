@@ -39,6 +39,8 @@ class Appearance:
 
     Attributes
     ----------
+    overview : ndarray, (channels, slices, rows, columns)
+        The first image as it is stored, on the grid of `tissue`.
     tissue : ndarray of bool, (slices, rows, columns)
         Perhaps with fewer rows and columns than the case.
     white : float
@@ -49,6 +51,7 @@ class Appearance:
 
     scan: Scan
     recipe: Recipe
+    overview: np.ndarray
     tissue: np.ndarray
     white: float
     scales: dict[str, tuple[float, float]]
@@ -102,7 +105,9 @@ def appraise(
     else:
         tissue = ~(air(first) if recipe.background == "air" else glass(first / np.float32(white)))
 
-    seen = Appearance(scan=scan, recipe=recipe, tissue=tissue, white=white, scales={})
+    seen = Appearance(
+        scan=scan, recipe=recipe, overview=first, tissue=tissue, white=white, scales={}
+    )
     places = np.flatnonzero(tissue) if tissue.any() else np.arange(tissue.size)
     if scan.first.streamed and shrink > 1:
         sample = _probe(seen, places, each)

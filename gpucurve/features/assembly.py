@@ -67,6 +67,9 @@ def assemble(
         coordinates=np.concatenate([result.coordinates[:, -n_axes:] for _, result in kept]),
         settings=_settings(manifest, options, recipe) | {"engine": engine},
         notes=tuple(notes),
+        thumbnails={
+            x.case.name: y.thumbnail for x, y in zip(found, measured, strict=True) if y.thumbnail
+        },
     )
 
 

@@ -39,13 +39,13 @@ class Embedding:
         return f"<Embedding: {len(self.rows):,} of {len(self.dataset.labels):,} rows>"
 
 
-def graph_embedding(dataset: Dataset, seed: int) -> Embedding:
-    """Embed up to `MOST_ROWS` rows by the Laplacian eigenmap of their standardised features."""
+def graph_embedding(dataset: Dataset, seed: int, most_rows: int = MOST_ROWS) -> Embedding:
+    """Embed up to `most_rows` rows by the Laplacian eigenmap of their standardised features."""
     from sklearn.impute import SimpleImputer
     from sklearn.manifold import spectral_embedding
     from sklearn.preprocessing import StandardScaler
 
-    rows = _sample(dataset.labels, np.random.default_rng(seed))
+    rows = sample_rows(dataset.labels, most_rows, seed)
     features = dataset.features[rows].astype(float)
     features[np.isinf(features)] = np.nan
     features = SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(features)
@@ -63,10 +63,10 @@ def graph_embedding(dataset: Dataset, seed: int) -> Embedding:
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
 
 
-def _sample(labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def sample_rows(labels: np.ndarray, most_rows: int, seed: int) -> np.ndarray:
     """Draw from the classes in turn, so that a rare one is seen."""
-    turns = np.empty(len(labels))
+    turns, random = np.empty(len(labels)), np.random.default_rng(seed)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
         turns[rows] = random.permutation(len(rows))
-    return np.sort(np.argsort(turns, kind="stable")[:MOST_ROWS])
+    return np.sort(np.argsort(turns, kind="stable")[:most_rows])

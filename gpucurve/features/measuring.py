@@ -13,6 +13,7 @@ from gpucurve.features.pixels import PixelPlane
 from gpucurve.features.planes import Plane
 from gpucurve.features.regions import RegionPlane
 from gpucurve.features.rows import Rows, choose_rows
+from gpucurve.features.sketch import Sketch
 from gpucurve.features.survey import Findings
 from gpucurve.features.tiles import Tile, plan_tiles
 from gpucurve.io.classes import classes_of_masks
@@ -32,23 +33,39 @@ class Measured:
     rows: Rows
     coordinates: np.ndarray
     features: dict[str, np.ndarray]
+    thumbnail: str | None
 
 
 def measure_case(
-    found: Findings, scan: Scan, recipe: Recipe, columns: Columns, target: Target, each: Map
+    found: Findings,
+    scan: Scan,
+    recipe: Recipe,
+    columns: Columns,
+    target: Target,
+    each: Map,
+    sketched: bool,
 ) -> Measured:
     """Choose a case's rows, and measure them a tile at a time."""
     seen, foreground_in = look_at(found, scan, recipe, columns, each)
+    sketch = Sketch(seen) if sketched else None
 
     def labels_in(window: Window) -> np.ndarray:
         if scan.mask and found.mask:
-            return recipe.classes.decode(scan.mask.read(window)[0], found.mask)
+            classes = recipe.classes.decode(scan.mask.read(window)[0], found.mask)
+            if sketch:
+                sketch.add(window, classes)
+            return classes
         return np.full(extent(window), recipe.classes.code(found.case.label or ""), np.int8)
 
     rows = choose_rows(found.case.name, seen, labels_in, foreground_in, each)
     features = measure_rows(seen, columns, target, rows.corners, each)
     coordinates = rows.corners * scan.first.shape // scan.shape
-    return Measured(rows=rows, coordinates=coordinates.astype(np.int32), features=features)
+    return Measured(
+        rows=rows,
+        coordinates=coordinates.astype(np.int32),
+        features=features,
+        thumbnail=sketch.jpeg() if sketch else None,
+    )
 
 
 def look_at(

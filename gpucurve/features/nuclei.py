@@ -17,6 +17,7 @@ from gpucurve.features.measuring import Measured, look_at
 from gpucurve.features.options import Options, Recipe
 from gpucurve.features.rows import Rows
 from gpucurve.features.settling import refusal
+from gpucurve.features.sketch import Sketch, is_sketched
 from gpucurve.features.survey import Findings
 from gpucurve.io.manifest import Case, Manifest
 from gpucurve.io.scan import Scan
@@ -55,7 +56,8 @@ class NucleiPlan:
         found = self.found[at]
         microns = np.multiply(found.shape[:0:-1], resolution(found))
         places = None if self.given is None else self.given[at]
-        if places is None or found.roi:
+        sketched, thumbnail = is_sketched(at, len(self.found)), None
+        if places is None or found.roi or sketched:
             seen, _ = look_at(found, scan, self.recipe, Columns({}, [], 0), each)
             if places is None:
                 image, only_lymphocytes = (
@@ -64,7 +66,13 @@ class NucleiPlan:
                 )
                 places = find_nuclei(image, seen.white, only_lymphocytes, each)
                 places *= microns / scan.shape[:0:-1]
-            places = places[_on_tissue(seen, places / microns)]
+            if self.given is None or found.roi:
+                places = places[_on_tissue(seen, places / microns)]
+            else:  # given points count wherever they lie
+                seen = replace(seen, tissue=np.ones_like(seen.tissue))
+            if sketched:
+                (sketch := Sketch(seen)).add_points(places / microns)
+                thumbnail = sketch.jpeg()
 
         values, corner = graph_features(places, self.names), np.zeros((1, 3), np.int32)
         label = np.array([self.recipe.classes.code(found.case.label or "")])
@@ -72,6 +80,7 @@ class NucleiPlan:
             rows=Rows(corners=corner, labels=label, weights=np.ones(1), tally=Counter()),
             coordinates=corner,
             features={name: np.array([value]) for name, value in values.items()},
+            thumbnail=thumbnail,
         )
 
     def described(self, dataset: Dataset) -> Dataset:

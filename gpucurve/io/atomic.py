@@ -10,11 +10,21 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a new name beside `path` to write to, and rename it to `path` on success."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}-{path.name}")
     try:
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:  # such as a full disk: name the file that the user knows of
+        if error.errno:
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path, pattern: str) -> None:
+    """Delete what killed processes left of the files that match a pattern."""
+    for draft in folder.glob(f".draft-{'[0-9a-f]' * 12}-{pattern}"):
         draft.unlink(missing_ok=True)

@@ -58,7 +58,7 @@ def find_header(path: Path, rows: list[list[str]]) -> int:
     counts = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = statistics.median_high([count for count in counts if count > 1] or [1])
     for position, (row, count) in enumerate(zip(rows, counts, strict=True)):
-        over_index = count > 1 and not row[0].strip()
+        over_index = (count > 1 or (count, len(row)) == (1, 2)) and not row[0].strip()
         if count + over_index > usual * 2 / 3:
             return position
     raise InputError(f"{path} holds no table. It needs a header of column names, then rows.")

@@ -1,5 +1,6 @@
 """What all our HDF5 files share: a named format, a version, and a write that is all or nothing."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,11 +34,14 @@ class Format:
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[h5py.File]:
-        with replacing(path) as draft, h5py.File(draft, "x") as file:
+        """Yield a file in memory, then write its bytes: HDF5 crashes if a disk fills under it."""
+        with h5py.File(content := io.BytesIO(), "w") as file:
             file.attrs["format"] = self.name
             file.attrs["format_version"] = self.version
             file.attrs["gpucurve_version"] = gpucurve.__version__
             yield file
+        with replacing(path) as draft:
+            draft.write_bytes(content.getbuffer())
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[h5py.File]:

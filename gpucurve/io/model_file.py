@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpucurve.errors import InputError
+from gpucurve.io.folders import claim_files
 from gpucurve.io.hdf5 import Format
-from gpucurve.io.study_file import claim_files
 
 MODEL = Format("model", version=1, command="train")
 

@@ -106,6 +106,12 @@ class DecisionTree:
         at_most = "is known" if threshold == LARGEST else f"<= {threshold:.7g}"
         return [at_most, f"> {threshold:.7g}", "is missing"][branch]
 
+    def question(self, node: int) -> str:
+        """Return a node's feature and condition, or at the root the label."""
+        return (
+            f"{self.feature_at(self.parents[node])} {self.condition(node)}" if node else self.label
+        )
+
     def answer(self, node: int) -> str:
         """Return a node's commonest class, or its mean."""
         if self.class_names is None:
@@ -134,8 +140,7 @@ class DecisionTree:
     def __str__(self) -> str:
         lines = []
         for node, depth in self.walk():
-            asked = self.feature_at(self.parents[node])
-            head = f"{'|   ' * (depth - 1)}{asked} {self.condition(node)}" if node else self.label
+            head = "|   " * (depth - 1) + self.question(node)
             if self.feature_at(node) is None:
                 lines.append(f"{head} -> {self.answer(node)}    {self.contents(node)}")
             else:

@@ -1,15 +1,17 @@
 """The paper's Figures 1(c) and 2(c): a graph embedding, drawn by class."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gpucurve.errors import InputError, listing
 from gpucurve.features.embedding import Embedding
 from gpucurve.io.csv_writer import write_csv
-from gpucurve.report.figure import save_figure, styled
+from gpucurve.report.figure import WIDTH, add_legend, save_figure, styled
 
 FORMATS = (".png", ".svg", ".pdf", ".csv")
 HEADER = ("row", "patient", "label", "axis_1", "axis_2", "axis_3")
@@ -45,20 +47,30 @@ def draw_embedding(embedding: Embedding) -> Figure:
     >>> draw_embedding(wine).get_suptitle()
     'Graph embedding of 178 rows'
     """
-    figure = Figure(figsize=(9.5, 5.6), layout="constrained")
-    grid = figure.add_gridspec(2, 2, width_ratios=(2, 1))
+    dataset = embedding.dataset
+    return draw_places(
+        embedding.coordinates, embedding.classes, dataset.class_names, len(dataset.labels)
+    )
+
+
+def draw_places(
+    coordinates: np.ndarray, classes: np.ndarray, class_names: Sequence[str], n_rows: int
+) -> Figure:
+    below = 0.55 + 0.22 * -(-len(class_names) // 3)
+    figure = Figure(figsize=(WIDTH, height := 3.9 + below))
+    bottom, side = below / height, 1.5 / height
     views = {
-        (0, 1, 2): figure.add_subplot(grid[:, 0], projection="3d"),
-        (0, 1): figure.add_subplot(grid[0, 1]),
-        (0, 2): figure.add_subplot(grid[1, 1]),
+        (0, 1, 2): figure.add_axes((0, bottom - 0.04, 0.58, 3.7 / height), projection="3d"),
+        (0, 1): figure.add_axes((0.74, bottom + 1.35 * side, 0.25, side)),
+        (0, 2): figure.add_axes((0.74, bottom, 0.25, side)),
     }
-    n_shown, n_rows = len(embedding.rows), len(embedding.dataset.labels)
+    n_shown = len(coordinates)
     area = min(28, max(5, 4000 / n_shown))
     look: dict[str, Any] = {"s": area, "alpha": 0.75, "linewidths": 0}
     legend = {}
     for axes, ax in views.items():
-        for name, colour, marker in styled(embedding.dataset.class_names):
-            places = embedding.coordinates[embedding.classes == name][:, axes]
+        for name, colour, marker in styled(class_names):
+            places = coordinates[classes == name][:, axes]
             drawn = ax.scatter(*places.T, color=colour, marker=marker, **look)
             legend[f"{name} ({len(places):,})"] = drawn
         for letter, axis in zip("xyz", axes, strict=False):
@@ -68,14 +80,5 @@ def draw_embedding(embedding: Embedding) -> Figure:
 
     shown = f"{n_shown:,} of {n_rows:,}" if n_shown < n_rows else f"{n_rows:,}"
     figure.suptitle(f"Graph embedding of {shown} rows", x=0.02, ha="left")
-    key = figure.legend(
-        legend.values(),
-        legend.keys(),
-        loc="outside lower left",
-        ncols=4,
-        frameon=False,
-        markerscale=(40 / area) ** 0.5,
-    )
-    for text in key.get_texts():
-        text.set_parse_math(False)
+    add_legend(figure, legend, loc="lower left", ncols=3, markerscale=(40 / area) ** 0.5)
     return figure

@@ -1,22 +1,29 @@
-"""The paper's Figure 3: measured errors, and the curves extrapolated from them."""
+"""What all our figures share: colours, axes, legends and saving."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    StrMethodFormatter,
+)
 
-from gpucurve.curves.forecast import Curve
 from gpucurve.io.atomic import replacing
-from gpucurve.report.headline import metric_name
+from gpucurve.report.headline import Summary, metric_name
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv"
+WIDTH, PANEL_HEIGHT = 6.4, 2.1  # inches
 
 Item = TypeVar("Item")
 
@@ -26,57 +33,43 @@ def styled(classifiers: Iterable[Item]) -> Iterator[tuple[Item, str, str]]:
     return zip(classifiers, itertools.cycle(COLOURS), itertools.cycle(MARKERS))
 
 
-def save_curves(
-    paths: Iterable[Path], curves: Mapping[str, Curve], summary: Mapping[str, Any]
-) -> None:
-    figure = Figure(figsize=(7, 4.4))
-    figure.subplots_adjust(left=0.12, right=0.97, bottom=0.12, top=0.92)
-    draw_curves(figure.subplots(), curves, summary)
-    save_figure(figure, paths)
+def panels(n_panels: int, legend_rows: int = 1) -> tuple[Figure, list[Axes]]:
+    """Return panels against the training size, two abreast so that a phone can show them."""
+    n_rows, n_columns = -(-n_panels // 2), min(n_panels, 2)
+    below = 0.6 + 0.25 * legend_rows
+    figure = Figure(figsize=(WIDTH, height := PANEL_HEIGHT * n_rows + below))
+    figure.subplots_adjust(0.09, below / height, 0.98, 1 - 0.3 / height, wspace=0.2, hspace=0.38)
+    axes: list[Axes] = []
+    for place in range(n_panels):
+        ax = figure.add_subplot(n_rows, n_columns, place + 1, sharey=axes[0] if axes else None)
+        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        ax.set_xlabel("Training patients" if place >= n_panels - n_columns else "")
+        ax.spines[["top", "right"]].set_visible(False)
+        axes.append(ax)
+    return figure, axes
 
 
-def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
-    for path in paths:
-        with replacing(path) as draft:
-            figure.savefig(draft, dpi=150)
-
-
-def draw_curves(ax: Axes, curves: Mapping[str, Curve], summary: Mapping[str, Any]) -> None:
-    """Curves are solid where measured and dashed beyond; points left out of a fit are hollow."""
-    first, last, at = summary["sizes"][0], summary["sizes"][-1], summary["at"]
-    measured = np.geomspace(min(first, at), last, 50)
-    beyond = np.geomspace(last, max(at, last), 50)
-    legend: dict[str, Any] = {}
-    for (name, curve), colour, marker in styled(curves.items()):
-        faces = [colour if fitted else "white" for fitted in curve.fitted]
-        points = ax.scatter(
-            curve.sizes, curve.mean_error, 24, faces, marker=marker, edgecolors=colour, zorder=3
-        )
-        legend[name if curve.power_law else f"{name} (no curve)"] = points
-        if curve.power_law:
-            ax.plot(measured, curve.power_law.error_at(measured), color=colour)
-            ax.plot(beyond, curve.power_law.error_at(beyond), color=colour, linestyle="--")
-        if name == summary["best"]:
-            band = np.array([(f.low, f.high) for f in map(curve.forecast, beyond) if f])
-            legend[f"90% interval of {name}"] = ax.fill_between(
-                beyond, band[:, 0], band[:, 1], color=colour, alpha=0.12, linewidth=0
-            )
-    if summary["chance"] < 1.1 * ax.get_ylim()[1] or not summary["signal"]:
-        legend["chance"] = ax.axhline(summary["chance"], color="grey", linestyle=":")
-
-    doubt = ": no evidence of signal" if summary["signal"] is False else ""
-    ax.set_title(f"Learning curves from {summary['n_patients']:,} patients{doubt}", loc="left")
-    label_axes(ax, summary)
-    for text in ax.legend(legend.values(), legend.keys(), frameon=False).get_texts():
-        text.set_parse_math(False)
-
-
-def label_axes(ax: Axes, summary: Mapping[str, Any]) -> None:
+def label_axes(ax: Axes, summary: Summary) -> None:
     ax.set(xscale="log", xlabel="Training patients", ylabel=metric_name(summary).capitalize())
     ax.set_ylim(bottom=0)
     is_long = summary["at"] >= 1000 * summary["sizes"][0]
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if is_long else (1, 2, 5)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def add_legend(owner: Axes | Figure, artists: Mapping[str, Any], **options: Any) -> None:
+    """Add a legend in which a dollar sign in a user's name is not taken for mathematics."""
+    for text in owner.legend([*artists.values()], [*artists], frameon=False, **options).get_texts():
+        text.set_parse_math(False)
+
+
+def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
+    """In SVG, text stays text: it can be edited, and a viewer finds glyphs that our font lacks."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for path in paths:
+            with replacing(path) as draft:
+                figure.savefig(draft, dpi=150)

@@ -32,9 +32,14 @@ def measure_name(measure: str) -> str:
     return "AUC" if measure == "auc" else measure.capitalize()
 
 
+def rows_each(summary: Summary) -> str:
+    rows = summary["mean_rows_per_patient"]
+    return "" if rows == 1 else f" of {round(rows, 1):g} training rows each"
+
+
 def headline(summary: Summary) -> str:
     cautions = summary["cautions"] if summary["best"] else []
-    sentences = [_doubt(summary), _forecast(summary), *cautions, _recruitment(summary)]
+    sentences = [_doubt(summary), _forecast(summary), *cautions, recruitment_sentence(summary)]
     return " ".join(sentence for sentence in sentences if sentence)
 
 
@@ -80,8 +85,7 @@ def _doubt(summary: Summary) -> str:
 def _forecast(summary: Summary) -> str:
     if (best := summary["best"]) is None:
         return "No classifier beat random labels at three sizes, so there is no forecast."
-    forecast, rows = summary["classifiers"][best]["forecast"], summary["mean_rows_per_patient"]
-    each = "" if rows == 1 else f" of {round(rows, 1):g} training rows each"
+    forecast, each = summary["classifiers"][best]["forecast"], rows_each(summary)
     return (
         f"With {summary['at']:,} patients{each}, the lowest forecast {metric_name(summary)} is "
         f"{percent(forecast['error'])} (90% interval {percent(forecast['low'])} to "
@@ -89,7 +93,7 @@ def _forecast(summary: Summary) -> str:
     )
 
 
-def _recruitment(summary: Summary) -> str:
+def recruitment_sentence(summary: Summary) -> str:
     if (plan := summary["recruitment"]) is None:
         return ""
     target, horizon = percent(plan["target_error"]), f"{plan['horizon']:,}"

@@ -96,12 +96,11 @@ def _drawn(tree: DecisionTree) -> dict[int, int]:
 
 
 def _caption(tree: DecisionTree, node: int, is_cut: bool) -> str:
-    head = f"{tree.feature_at(tree.parents[node])} {tree.condition(node)}" if node else tree.label
     if tree.feature_at(node) is None:
         tail = f"\N{RIGHTWARDS ARROW} {tree.answer(node)}"
     else:
         tail = f"gain {tree.gain_text(tree.gains[node])}" + " (splits not drawn)" * is_cut
-    parts = head, tree.contents(node), tail
+    parts = tree.question(node), tree.contents(node), tail
     return "\n".join(textwrap.fill(part, BOX_LETTERS, max_lines=3) for part in parts)
 
 

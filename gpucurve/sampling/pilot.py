@@ -47,12 +47,14 @@ class Pilot:
 
     def class_counts(self) -> np.ndarray:
         """Return each patient's number of rows of each class."""
-        return _table(self.patients, self.labels, self.n_patients, len(self.class_names))
+        counts = np.zeros((self.n_patients, len(self.class_names)), int)
+        np.add.at(counts, (self.patients, self.labels), 1)
+        return counts
 
 
 def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
     """Sample each patient's rows without replacement, as evenly between classes as they allow."""
-    all_counts = _class_counts(dataset)
+    all_counts = dataset.class_counts()
     has_rows, is_present = all_counts.any(axis=1), all_counts.any(axis=0)
     class_names = tuple(np.array(dataset.class_names, dtype=object)[is_present])
     _check(all_counts[has_rows][:, is_present], class_names)
@@ -92,7 +94,7 @@ def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
 
 def draw_patients(dataset: Dataset, n_patients: int, rng: np.random.Generator) -> Dataset:
     """Return the rows of some random patients, among whom each class is found often enough."""
-    has = _class_counts(dataset) > 0
+    has = dataset.class_counts() > 0
     pool, has = np.flatnonzero(has.any(axis=1)), has[:, has.any(axis=0)]
     for _ in range(PILOT_DRAWS):
         patients = rng.choice(pool, n_patients, replace=False)
@@ -113,16 +115,6 @@ def draw_patients(dataset: Dataset, n_patients: int, rng: np.random.Generator) -
         case_index=None if dataset.case_index is None else dataset.case_index[rows],
         coordinates=None if dataset.coordinates is None else dataset.coordinates[rows],
     )
-
-
-def _class_counts(dataset: Dataset) -> np.ndarray:
-    shape = len(dataset.patient_names), len(dataset.class_names)
-    return _table(dataset.patient_index, dataset.labels, *shape)
-
-
-def _table(patients: np.ndarray, labels: np.ndarray, n_patients: int, n_classes: int) -> np.ndarray:
-    cells = patients.astype(np.int64) * n_classes + labels
-    return np.bincount(cells, minlength=n_patients * n_classes).reshape(n_patients, n_classes)
 
 
 def _places(keys: np.ndarray) -> np.ndarray:

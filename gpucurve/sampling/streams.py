@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     LABELS = 3
     MODELS = 4
     PILOTS = 5
+    THINNING = 6
 
 
 def stream(seed: int, purpose: Purpose, size: int = 0, repeat: int = 0) -> np.random.Generator:

@@ -1,8 +1,10 @@
 """Where kernels run: what host code needs of a processor, and the CPU's answer to it."""
 
+import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
@@ -77,7 +79,11 @@ class Target:
 
     def launch(self, kernel: Kernel, n_teams: int, *arguments: Any) -> None:
         """Run a kernel on arrays of `xp`, scalars, and named tuples of those."""
-        self.built(kernel)(*arguments)
+        built = self.built(kernel)
+        if not built.overloads:
+            with _announcing(kernel):
+                return built(*arguments)
+        return built(*arguments)
 
     def to_host(self, array: Array) -> np.ndarray:
         """Return an array of `xp` as a NumPy array."""
@@ -95,13 +101,38 @@ class Target:
 
         return build(
             kernel,
-            lambda function: _jit(function, nogil=True, cache=True),
+            _jit_kernel,
             lambda function: _jit(
                 function, no_cpython_wrapper=True, forceinline=hasattr(function, "inlined")
             ),
             primitives={"lowest_bit": trailing_zeros},
             label="cpu",
         )
+
+
+@contextmanager
+def _announcing(kernel: Kernel) -> Iterator[None]:
+    """Log it if Numba starts to compile, as it does not when it finds a kernel in its cache."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func.__code__ is kernel.__code__:
+                logging.getLogger(__package__).info("Compiling %s.", kernel.__name__)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def _jit_kernel(function: FunctionType) -> Any:
+    """Numba caches beside the source, or if that is read-only in the user's cache folder."""
+    try:
+        return _jit(function, nogil=True, cache=True)
+    except RuntimeError:  # neither can be written to
+        return _jit(function, nogil=True)
 
 
 def _jit(function: FunctionType, **options: bool) -> Any:

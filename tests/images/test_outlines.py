@@ -4,6 +4,8 @@ import shapely
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gpucurve import InputError
+from gpucurve.io.formats.outlines import read_outlines
 from gpucurve.io.raster import Raster, blocks
 from gpucurve.io.rasterise import open_outlines
 from tests.images.files import Cohort, noise, painted, polygon, square
@@ -160,3 +162,13 @@ def test_windows_agree_with_testing_every_pixel(tmp_path, seed, side):
 
     y, x = np.indices(shape[1:]) + 0.5
     np.testing.assert_array_equal(drawn[0], shapely.contains_xy(area, x, y))
+
+
+def test_xml_loads_no_external_entity(tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("tumour")
+    (path := tmp_path / "outlines.xml").write_text(
+        f'<!DOCTYPE x [<!ENTITY e SYSTEM "{secret.as_uri()}">]><Annotations>&e;</Annotations>'
+    )
+
+    with pytest.raises(InputError, match="undefined entity"):
+        read_outlines(path)

@@ -80,10 +80,13 @@ def test_from_image_files_to_a_forecast(tmp_path, unit, suffix):
     np.testing.assert_array_equal(again.record.counts.confusion, study.record.counts.confusion)
 
 
-def test_the_demo_shows_the_forecast_beside_the_truth(capsys):
+def test_the_demo_shows_the_forecast_beside_the_truth(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     assert main(["demo"]) == 0
 
     out = capsys.readouterr().out
     row = next(line for line in out.splitlines() if line.split()[:1] == ["svm-rbf"])
     assert "40 patients" in out
+    assert (tmp_path / "gpucurve-demo-table" / "report.html").exists()
     assert 2 < float(row.split()[-1].rstrip("%")) < 6  # the known error at 200 patients

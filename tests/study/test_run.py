@@ -187,11 +187,11 @@ def test_the_figure_has_the_measured_points_and_reaches_the_target():
 
     study = gpucurve.run(*table(), classifiers="knn", **QUICK)
 
-    ax, curve = study.plot(Figure().subplots()), study.curves["knn"]
+    ax, curve = study.plot(Figure().subplots()).ax_, study.curves["knn"]
 
     points = np.column_stack([curve.sizes, curve.mean_error])
     assert any(np.array_equal(it.get_offsets(), points) for it in ax.collections)
-    ends = [tuple(line.get_xydata()[-1]) for line in ax.lines]
+    ends = [tuple(line.get_xydata()[-1]) for line in ax.lines[:2]]
     assert pytest.approx((200, study.forecast("knn", 200).error)) in ends
 
 
@@ -206,7 +206,7 @@ def test_the_figure_has_the_measured_points_and_reaches_the_target():
         (table(), {"sizes": "5,10"}, "at least 3"),
         (table(), {"sizes": "5,10,many"}, "'many'"),
         (table(), {"repeats": 0}, "repeats"),
-        (table(), {"repeats": 10_000, "permutations": 10_000}, "Lower the repeats"),
+        (table(), {"repeats": 10_000, "permutations": 10_000}, "Lower --repeats"),
         (table(), {"target_error": 10}, "0.1 for 10%"),
         (table(), {"metric": "balanced"}, "Did you mean 'balanced_error'"),
         (table(), {"unit": "pixel"}, "no option 'unit' for arrays"),

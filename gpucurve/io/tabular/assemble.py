@@ -71,7 +71,7 @@ def assemble(
         patient_names=people.names,
         weights=np.ones(frame.n_rows),
     )
-    return replace(dataset, notes=(*notes, *features.notes, *audit(dataset, frame)))
+    return replace(dataset, notes=(*notes, *features.notes, *audit(dataset, frame.row)))
 
 
 def _people(frame: Frame, name: str, column: "Column | None", pattern: str | None) -> Categories:

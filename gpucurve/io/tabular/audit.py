@@ -1,15 +1,15 @@
 """Notice what a researcher should know of their features before trusting a forecast."""
 
+from collections.abc import Callable
 from itertools import compress
 
 import numpy as np
 
 from ...dataset import Dataset
 from ...errors import listing
-from .frame import Frame
 
 
-def audit(dataset: Dataset, frame: Frame) -> list[str]:
+def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> list[str]:
     """Return sentences on missing values, constant columns, duplicate rows and possible leaks."""
     features, names = dataset.features, dataset.feature_names
     notes = []
@@ -34,11 +34,12 @@ def audit(dataset: Dataset, frame: Frame) -> list[str]:
             "from the label."
         )
 
-    copies, originals = _copies(dataset)
+    # Flat parts of images are alike by nature, and whole images were compared as they were read.
+    copies, originals = _copies(dataset) if dataset.coordinates is None else np.zeros((2, 0), int)
     if len(copies):
         notes.append(
             f"Rows that exactly duplicate another patient's features: {len(copies):,}. The first "
-            f"is {frame.row(copies[0])}, a copy of {frame.row(originals[0])}. If they are one "
+            f"is {name_row(copies[0])}, a copy of {name_row(originals[0])}. If they are one "
             "sample entered twice, the error will look too low."
         )
     return notes
@@ -46,7 +47,7 @@ def audit(dataset: Dataset, frame: Frame) -> list[str]:
 
 def _class_ranges(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Return each class's least and greatest value of each feature: NaN if it has none."""
-    classes = (dataset.features[dataset.labels == code] for code in range(len(dataset.class_names)))
+    classes = (dataset.features[dataset.labels == code] for code in np.unique(dataset.labels))
     lows, highs = zip(*((np.fmin.reduce(x), np.fmax.reduce(x)) for x in classes), strict=True)
     return np.array(lows), np.array(highs)
 
@@ -58,7 +59,7 @@ def _apart(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
 
 def _copies(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows whose features first appear under another patient, and those first rows."""
-    features = dataset.features + 0.0  # Gives -0.0 the bytes of 0.0.
+    features = np.add(dataset.features, 0.0, order="C")  # Gives -0.0 the bytes of 0.0.
     rows = features.view(f"V{features[0].nbytes}").ravel()
     _, firsts, inverse = np.unique(rows, return_index=True, return_inverse=True)
     originals = firsts[inverse]

@@ -60,7 +60,7 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
     """
     spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
-    keys = [IGNORED.sub("", normalize("NFKC", spelling)).casefold() for spelling in spellings]
+    keys = [*map(key_of, values)]
     by_count = np.argsort(np.bincount(codes), kind="stable").tolist()
     names = {keys[at]: spellings[at] for at in by_count if keys[at] not in BLANKS}
 
@@ -77,6 +77,11 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
             if names.get(key, spelling) != spelling
         ),
     )
+
+
+def key_of(value: str) -> str:
+    """Return what all the spellings of a value have in common."""
+    return IGNORED.sub("", normalize("NFKC", NEEDLESS_ZEROS.sub("", value))).casefold()
 
 
 def complete(frame: Frame, name: str, column: Column, kind: str) -> Categories:

@@ -1,0 +1,76 @@
+"""Choose where work runs: on threads here, or on the workers of a Dask cluster."""
+
+import functools
+import operator
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from gpucurve.engines.executors import Result, Workers, count_workers, threads
+from gpucurve.errors import InputError
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Cluster(Workers):
+    client: Any
+    is_local = False
+
+    @property
+    def n_threads(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+    def share(self, value: Any) -> Any:
+        """Return a future of a value. The scheduler keeps its source, and so can replace a loss."""
+        import cloudpickle
+        import dask
+
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        shared = self.share(functools.partial(function, *arguments))
+        return self.pool.submit(operator.call, shared).result()
+
+
+@contextmanager
+def working(workers: int | None, scheduler: Any = None) -> Iterator[Workers]:
+    """Apply the options `workers` and `scheduler`."""
+    if isinstance(scheduler, Workers):  # an outer call has applied them
+        yield scheduler
+    elif scheduler is None:
+        with threads(workers) as pool:
+            yield Workers(pool, count_workers(workers))
+    else:
+        with _cluster(scheduler) as connected:
+            yield connected
+
+
+@contextmanager
+def _cluster(scheduler: Any) -> Iterator[Cluster]:
+    """Connect to a scheduler's address, or borrow a `distributed.Client` and leave it open."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            'A scheduler needs Dask. In a clone of gpucurve, run: pip install ".[dask]"'
+        ) from error
+
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(client, Client):
+            try:
+                client = stack.enter_context(
+                    Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+                )
+            except (OSError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
+                    "'dask scheduler' printed, such as tcp://node1:8786."
+                ) from error
+        pool = client.get_executor(pure=False)
+        stack.callback(pool.shutdown, wait=False)  # cancels our tasks, and no others
+        yield Cluster(pool, 0, client)

@@ -1,0 +1,63 @@
+"""Draw from a cohort that is too large to hold, reading its features only where they are drawn."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpucurve.dataset import Dataset
+from gpucurve.sampling.streams import Purpose, stream
+
+MOST_HELD_VALUES = 2**26  # of features: a smaller dataset is used as it is
+RUN_ROWS, READ_ROWS = 2**21, 512
+
+
+def is_large(dataset: Dataset) -> bool:
+    return len(dataset.labels) * (len(dataset.feature_names) + 8) > MOST_HELD_VALUES
+
+
+def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
+    """Return a little over `enough` rows of each class of each patient, weighted for the rest.
+
+    The dataset's arrays may be those of an open HDF5 file.
+    """
+    n_groups = len(dataset.patient_names) * len(dataset.class_names)
+    counts, totals = np.zeros((2, n_groups))
+    for run, groups in _groups(dataset):
+        counts += np.bincount(groups, minlength=n_groups)
+        totals += np.bincount(groups, dataset.weights[run], n_groups)
+    chances, rng = (
+        (enough + 5 * enough**0.5) / np.maximum(counts, 1),
+        stream(seed, Purpose.THINNING),
+    )
+
+    names = "labels", "patient_index", "weights", "case_index", "coordinates"
+    parts: dict[str, list[np.ndarray]] = {n: [] for n in names if getattr(dataset, n) is not None}
+    features = []
+    for run, groups in _groups(dataset):
+        drawn = np.flatnonzero(rng.random(len(groups)) < chances[groups])
+        features.append(_read_rows(dataset.features, run.start + drawn))
+        for name, own in parts.items():
+            own.append(getattr(dataset, name)[run][drawn])
+    arrays: dict[str, Any] = {name: np.concatenate(own) for name, own in parts.items()}
+    groups = arrays["patient_index"].astype(np.int64) * len(dataset.class_names) + arrays["labels"]
+    shares = arrays["weights"] / np.bincount(groups, arrays["weights"])[groups]
+    arrays |= {"weights": shares * totals[groups], "features": np.concatenate(features)}
+    note = f"Of the {len(dataset.labels):,} rows, {len(groups):,} were drawn, with weights."
+    settings = {"source_rows": len(dataset.labels), **dataset.settings}
+    return replace(dataset, **arrays, settings=settings, notes=(*dataset.notes, note))
+
+
+def _groups(dataset: Dataset) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield runs of rows, with a number for each row's patient and class."""
+    for start in range(0, len(dataset.labels), RUN_ROWS):
+        run = slice(start, start + RUN_ROWS)
+        patients = dataset.patient_index[run].astype(np.int64)
+        yield run, patients * len(dataset.class_names) + dataset.labels[run]
+
+
+def _read_rows(features: Any, rows: np.ndarray) -> np.ndarray:
+    """HDF5 takes quadratic time to select many rows at once."""
+    starts = range(0, len(rows), READ_ROWS)
+    return np.concatenate([features[:0], *(features[rows[at : at + READ_ROWS]] for at in starts)])
