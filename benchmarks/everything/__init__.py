@@ -1,0 +1,1 @@
+"""Time everything that users call, beside what they would otherwise write."""

@@ -1,0 +1,89 @@
+"""Whole studies, beside the loop over scikit-learn estimators that would measure the same."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+import gpucurve
+from benchmarks.everything.fits import estimator, libraries
+from benchmarks.everything.timing import Case, Part
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS
+
+ONE_CORE = {"engine": "cpu", "workers": 1}
+FLAGS = "--engine", "cpu", "--workers", 1, "--overwrite"
+# Patients, rows a patient, features, permutations, and the repeats and labellings of the peers.
+STUDIES = {
+    "a table of 40": (40, 1, 20, 50, 10, 4),
+    "a table of 40, `--permutations 0`": (40, 1, 20, 0, 10, 1),
+    "a table of 150 x 2,000": (150, 1, 2000, 50, 1, 6),
+    "30 patients of pixels": (30, 200, 16, 50, 1, 6),
+}
+
+
+def pilot(n_patients, n_rows, n_features):
+    """Features share a few causes, and each patient shifts them all."""
+    rng = np.random.default_rng(3141)
+    patients = np.repeat(np.arange(n_patients), n_rows)
+    y = np.arange(len(patients)) % 2
+    causes = rng.normal(size=(len(y), 6)) + 0.4 * rng.normal(size=(n_patients, 6))[patients]
+    causes[:, :2] += 1.5 * y[:, None]
+    X = causes @ rng.normal(size=(6, n_features)) + 1.5 * rng.normal(size=(len(y), n_features))
+    return X, y, patients
+
+
+def learning_curves(library, X, y, patients, n_repeats, n_labellings):
+    """Return the mean error under the true labels. An entropy tree stands in for C4.5."""
+    rng, n_patients, errors = np.random.default_rng(0), patients.max() + 1, []
+    n_rows = len(y) // n_patients
+    for share in np.repeat([0.2, 0.35, 0.5, 0.65, 0.8, 0.9], n_repeats):
+        trains = rng.permutation(n_patients)[patients] < share * n_patients
+        rows = trains & (np.arange(len(y)) % n_rows < 50)
+        scaler = StandardScaler().fit(X[rows])
+        train, test = scaler.transform(X[rows]), scaler.transform(X[~trains])
+        for labelling in range(n_labellings):
+            swaps = rng.permutation(y) ^ y if n_rows == 1 else rng.integers(2, size=n_patients)
+            labels = y ^ swaps[patients] if labelling else y
+            for name in DEFAULT_CLASSIFIERS.split(",") if np.ptp(labels[rows]) else ():
+                model = estimator(library, name, class_weight="balanced").fit(train, labels[rows])
+                wrong = model.predict(test) != labels[~trains]
+                errors += [wrong.mean()] * (labelling == 0)
+    return np.mean(errors)
+
+
+def compare(study, theirs):
+    return f"error {study.to_frame().mean_error.mean():.2f} / {theirs:.2f}"
+
+
+def answered(*data, **options):
+    (study := gpucurve.run(*data, **options, **ONE_CORE)).forecast()
+    return study
+
+
+def cases(folder, short):
+    yield Case("`--help`", command=["--help"])
+    for number, (title, shape) in enumerate([*STUDIES.items()][: 1 if short else None]):
+        *size, permutations, n_repeats, n_labellings = shape
+        X, y, patients = data = pilot(*size)
+        table, out = folder / f"pilot{number}.csv", folder / f"study{number}"
+        pd.DataFrame(X).add_prefix("f").assign(label=y, patient=patients).to_csv(table, index=False)
+        times = 50 * (1 + permutations) / (n_repeats * n_labellings)
+        peers = {
+            who: Part(partial(learning_curves, library, *data, n_repeats, n_labellings), times)
+            for who, library in libraries().items()
+        }
+        command = "run", table, "-o", out, "--permutations", permutations, *FLAGS
+        ours = partial(answered, *data, permutations=permutations)
+        yield Case(f"`run`, {title}", ours, command, peers, compare)
+    if short:
+        return
+
+    yield Case("`demo`, with its report", command=["demo", "-o", folder / "demo"])
+    gpucurve.run(*pilot(40, 1, 20), output=(saved := folder / "saved"))
+    question = "forecast", saved, "--at", 300, "--target-error", 0.2
+    yield Case("`forecast`", lambda: gpucurve.load(saved).summary(300, 0.2), question)
+    X, y, _ = pilot(500, 1, 20)
+    pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv(table := folder / "all.csv", index=False)
+    check = partial(gpucurve.verify, X, y, pilot=40, at=200, **ONE_CORE)
+    yield Case("`verify`, 40 to 200", check, ("verify", table, "--pilot", 40, "--at", 200, *FLAGS))

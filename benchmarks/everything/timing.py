@@ -1,0 +1,68 @@
+"""What a case is, and how it is timed."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+LONG_ENOUGH, MOST_TURNS = 0.5, 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of the work of a peer that is too slow to run whole, and the whole's multiple of it."""
+
+    work: Callable
+    times: float
+
+
+@dataclass(frozen=True)
+class Case:
+    """`check` is given our result and the first peer's, and says how they compare."""
+
+    name: str
+    ours: Callable | None = None
+    command: Sequence | None = None
+    peers: dict[str, Callable | Part] = field(default_factory=dict)
+    check: Callable | None = None
+
+
+def timed(work):
+    """Return the least seconds of a few turns, and the result. Only long work gets just one."""
+    if isinstance(work, Part):
+        seconds, result = timed(work.work)
+        return seconds * work.times, result
+    turns = []
+    while len(turns) < MOST_TURNS and (sum(turns[1:]) < LONG_ENOUGH and sum(turns) < 4):
+        start = time.perf_counter()
+        result = work()
+        turns.append(time.perf_counter() - start)
+    return min(turns), result
+
+
+def command_line(*arguments):
+    command = [sys.executable, "-m", "gpucurve", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def row(case):
+    cells = [case.name, "", "", "", "", ""]
+    if case.ours:
+        ours, result = timed(case.ours)
+        cells[1] = f"{ours:.3g}"
+    if case.command:
+        cells[2] = f"{timed(lambda: command_line(*case.command))[0]:.3g}"
+    if peers := {name: timed(peer) for name, peer in case.peers.items()}:
+        fastest = min(peers, key=lambda name: peers[name][0])
+        ratio = peers[fastest][0] / ours
+        cells[3:5] = f"{peers[fastest][0]:.3g} {fastest}", f"{ratio:.{int(ratio < 10)}f}x"
+        cells[5] = case.check(result, next(iter(peers.values()))[1])
+    return f"| {' | '.join(cells)} |"
+
+
+def equal(ours, theirs):
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-6)
+    return "equal"
