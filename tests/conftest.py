@@ -1,3 +1,4 @@
+import locale
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,11 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not on this machine")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_locale():
+    """Writing DICOM with SimpleITK, as some tests do, leaves the process in the C locale."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 LONG_ENOUGH, MOST_TURNS = 0.5, 5
+COMPILING = 18  # seconds: up to this long, a first turn may have been mostly compilation
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Case:
     check: Callable | None = None
 
 
-def timed(work):
-    """Return the least seconds of a few turns, and the result. Only long work gets just one."""
+def timed(work, long=4):
+    """Return the least seconds of a few turns, and the result. `long` work gets just one."""
     if isinstance(work, Part):
         seconds, result = timed(work.work)
         return seconds * work.times, result
     turns = []
-    while len(turns) < MOST_TURNS and (sum(turns[1:]) < LONG_ENOUGH and sum(turns) < 4):
+    while len(turns) < MOST_TURNS and sum(turns[1:]) < LONG_ENOUGH and sum(turns) < long:
         start = time.perf_counter()
         result = work()
         turns.append(time.perf_counter() - start)
@@ -51,10 +52,10 @@ def command_line(*arguments):
 def row(case):
     cells = [case.name, "", "", "", "", ""]
     if case.ours:
-        ours, result = timed(case.ours)
+        ours, result = timed(case.ours, COMPILING)
         cells[1] = f"{ours:.3g}"
     if case.command:
-        cells[2] = f"{timed(lambda: command_line(*case.command))[0]:.3g}"
+        cells[2] = f"{timed(lambda: command_line(*case.command), COMPILING)[0]:.3g}"
     if peers := {name: timed(peer) for name, peer in case.peers.items()}:
         fastest = min(peers, key=lambda name: peers[name][0])
         ratio = peers[fastest][0] / ours

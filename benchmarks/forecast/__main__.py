@@ -3,7 +3,7 @@
     python -m benchmarks.forecast prior DATA --cache DIR
     python -m benchmarks.forecast backtest DATA --cache DIR
 
-Both measure whatever the cache lacks, on one core, which at first takes most of an hour.
+Both measure whatever the cache lacks, on one core, which at first takes about half an hour.
 """
 
 import argparse

@@ -76,7 +76,7 @@ class Case:
 
     @functools.cached_property
     def variances(self):
-        terms = variance_terms(self.own, self.beyond()[0])
+        terms = variance_terms(self.own, self.probes, self.beyond()[0])
         return np.reshape([*terms.values()], (len(terms), -1))
 
     @property
@@ -168,13 +168,30 @@ def _variances(cases, forecasts):
     own_misses = [(miss - miss.mean(axis=0)) / (1 - 1 / len(miss)) ** 0.5 for miss in misses]
     terms = np.hstack([case.variances for case in cases]).T
     weights = np.repeat([case.weight for case in cases], [miss.size for miss in misses])
-    names = variance_terms(cases[0].own, cases[0].own.sizes)
+    names = variance_terms(cases[0].own, cases[0].probes, cases[0].own.sizes)
+    spread, contrast = (
+        _fit_scale(terms, np.concatenate(found, axis=None), weights)
+        for found in (misses, own_misses)
+    )
+    contrast *= _stretch_for_ranks(cases, forecasts, contrast) ** 2
     return {
-        part: dict(
-            zip(names, _fit_scale(terms, np.concatenate(found, axis=None), weights), strict=True)
-        )
-        for part, found in (("spread", misses), ("contrast", own_misses))
+        "spread": dict(zip(names, spread, strict=True)),
+        "contrast": dict(zip(names, contrast, strict=True)),
     }
+
+
+def _stretch_for_ranks(cases, forecasts, contrast):
+    """Return the factor on that scale under which it best tells whether the leader stays ahead."""
+    margins, weights = [], []
+    for case, forecast in zip(cases, forecasts, strict=True):
+        scale = np.sqrt(2 * (contrast @ case.variances).reshape(forecast.shape).mean(axis=0))
+        order = forecast.argsort(axis=0)
+        said, found = (np.take_along_axis(it, order, 0) for it in (forecast, case.truth))
+        margins.append((said[1:] - said[0]) / scale * np.sign(found[1:] - found[0]))
+        weights.append(np.full(margins[-1].size, case.weight))
+    margins, weights = np.concatenate(margins, axis=None), np.concatenate(weights)
+    stretches = np.geomspace(0.5, 4, 43)
+    return stretches[(np.logaddexp(0, -margins / stretches[:, None]) @ weights).argmin()]
 
 
 def _fit_scale(terms, misses, weights):

@@ -119,8 +119,9 @@ def crossings(pairs):
         sizes, truth = case.task.sizes, dict(zip(curves, case.task.truth, strict=False))
         end = min(sizes[-1], PILOTS_AHEAD[1] * case.n_patients)
         for cross in crossovers({probe.name: curves[probe.name] for probe in PROBES}, end):
-            lead = np.interp(end, sizes, truth[cross.worse] - truth[cross.better])
-            rows.append({"verdict": cross.verdict, "leads_at_end": lead > 0})
+            # A clear crossing names the size from which the winner leads.
+            lead = np.interp(cross.high or end, sizes, truth[cross.worse] - truth[cross.better])
+            rows.append({"verdict": cross.verdict, "leads_after": lead > 0})
     return pd.DataFrame(rows)
 
 

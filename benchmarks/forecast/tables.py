@@ -94,7 +94,7 @@ def verdicts(chances, crossings):
     """Check the answers that are given in words."""
     refused = chances[chances["at_horizon"] < 0.05]
     rows = {'"not reachable": never reached at any measured size': ~refused["ever"]} | {
-        f'crossover "{verdict}": the winner leads at the end': found["leads_at_end"]
+        f'crossover "{verdict}": the winner leads after it': found["leads_after"]
         for verdict, found in crossings.groupby("verdict")
     }
     table = {

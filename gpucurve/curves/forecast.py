@@ -115,7 +115,7 @@ def curves_from(
 ) -> list[Curve]:
     """Fit each classifier's curve: the paper's, unless the prior has a shift to apply."""
     laws = learned_laws(own, probes, kinds, prior) if prior.shift else paper_laws(own, test.fitted)
-    terms = variance_terms(own, GRID)
+    terms = variance_terms(own, probes, GRID)
     spread, contrast = (
         np.sqrt(sum(weights[name] * term for name, term in terms.items()))
         for weights in (prior.spread, prior.contrast)

@@ -117,7 +117,7 @@ def shift_terms(own: Evidence, probes: Evidence | None) -> Terms:
     return terms
 
 
-def variance_terms(own: Evidence, sizes: np.ndarray) -> Terms:
+def variance_terms(own: Evidence, probes: Evidence | None, sizes: np.ndarray) -> Terms:
     """Return the sources of a forecast's variance, each (n_classifiers, n_sizes)."""
     far, one_row = reach(own, sizes), 1 - own.clustering
     deviations = {
@@ -127,7 +127,12 @@ def variance_terms(own: Evidence, sizes: np.ndarray) -> Terms:
         "distance": 0.1 * far,
         "distance with few rows": 0.1 * far * one_row**0.5,
         "overfitting": 0.3 * far * (own.test[:, :1] - own.training[:, :1]),
+        "classes": 0.1 * far * np.log(min(own.n_classes, MOST_CLASSES) / 2),
+        "steepness": 0.5 * far * (own.test[:, 1:2] if probes is None else probes.test[:, 1].mean()),
     }
+    if probes is not None:
+        deviations["disagreement"] = 0.5 * far * probes.test[:, 0].std()
+        deviations["lead"] = 0.5 * far * (own.test[:, :1] - probes.test[:, 0].mean())
     shape = len(own.noise), len(sizes)
     return {name: np.broadcast_to(term**2, shape) for name, term in deviations.items()}
 

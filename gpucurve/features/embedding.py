@@ -41,16 +41,13 @@ class Embedding:
 
 def graph_embedding(dataset: Dataset, seed: int, most_rows: int = MOST_ROWS) -> Embedding:
     """Embed up to `most_rows` rows by the Laplacian eigenmap of their standardised features."""
-    from sklearn.impute import SimpleImputer
     from sklearn.manifold import spectral_embedding
-    from sklearn.preprocessing import StandardScaler
 
     rows = sample_rows(dataset.labels, most_rows, seed)
-    features = dataset.features[rows].astype(float)
-    features[np.isinf(features)] = np.nan
-    features = SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(features)
-    features = StandardScaler().fit_transform(features).clip(-FARTHEST, FARTHEST)
-    if (n_distinct := len(np.unique(features, axis=0))) <= N_AXES + 1:
+    features = imputed(dataset.features[rows])
+    spreads = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
+    features = ((features - features.mean(axis=0)) / spreads).clip(-FARTHEST, FARTHEST)
+    if (n_distinct := len({row.tobytes() for row in features + 0.0})) <= N_AXES + 1:
         raise InputError(
             f"An embedding needs at least {N_AXES + 2} rows with different features, and there "
             f"are {n_distinct}. Add rows or features."
@@ -58,9 +55,20 @@ def graph_embedding(dataset: Dataset, seed: int, most_rows: int = MOST_ROWS) -> 
 
     # A Gaussian of the usual distance joins every pair, so the graph cannot fall into pieces.
     squares = pdist(features, "sqeuclidean")
-    likeness = squareform(np.exp(-squares / np.median(squares[squares > 0]))) + 1e-9
+    likeness = squareform(
+        np.exp(-squares / np.median(squares[squares > 0])).astype(np.float32) + 1e-9
+    )
     coordinates = spectral_embedding(likeness, n_components=N_AXES, random_state=seed)
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
+
+
+def imputed(features: np.ndarray) -> np.ndarray:
+    """Return a float64 copy with each feature's median in place of what is not finite."""
+    features, is_known = features.astype(float, order="C"), np.isfinite(features)
+    for column in np.flatnonzero(~is_known.all(axis=0)):
+        known = features[is_known[:, column], column]
+        features[~is_known[:, column], column] = np.median(known) if len(known) else 0
+    return features
 
 
 def sample_rows(labels: np.ndarray, most_rows: int, seed: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One plane of one tile, as the measures of pixels and of regions both see it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -50,16 +51,24 @@ class Plane:
 
     def patches(self, offsets: dict[int, np.ndarray], rows: slice = slice(None)) -> Array:
         """Gather a grid around each row, given offsets along two axes. Edge pixels repeat."""
-        _, height, width = shape = self.values.shape
-        z, y, x = (
-            (self.corners[axis, rows, np.newaxis] + self.xp.asarray(offsets.get(axis, [0]))).clip(
-                0, side - 1
-            )
-            for axis, side in enumerate(shape)
+        xp, (_, height, width), corners = self.xp, self.values.shape, self.corners[:, rows]
+        moves = [xp.asarray(offsets.get(axis, [0])) for axis in range(3)]
+
+        def flat(z: Array, y: Array, x: Array) -> Array:
+            lines = z[..., np.newaxis] * height + y[..., np.newaxis, :]
+            places = lines[..., np.newaxis] * width + x[..., np.newaxis, np.newaxis, :]
+            return places.reshape(*z.shape[:-1], math.prod(map(len, moves)))
+
+        # Away from the edges, one list of steps through memory serves every row.
+        places = ((corners[0] * height + corners[1]) * width + corners[2])[:, np.newaxis] + flat(
+            *moves
         )
-        lines = z[:, :, np.newaxis] * height + y[:, np.newaxis]
-        flat = lines[..., np.newaxis] * width + x[:, np.newaxis, np.newaxis]
-        return self.values.take(flat).reshape(-1, *map(len, offsets.values()))
+        axes = [*zip(corners, moves, self.values.shape, strict=True)]
+        is_near = sum((at + move[0] < 0) | (at + move[-1] >= side) for at, move, side in axes) > 0
+        places[is_near] = flat(
+            *((at[is_near, np.newaxis] + move).clip(0, side - 1) for at, move, side in axes)
+        )
+        return self.values.take(places).reshape(-1, *map(len, offsets.values()))
 
     def texture(self, patches: Array) -> Array:
         """Return Haralick's statistics of square patches."""

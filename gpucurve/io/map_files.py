@@ -82,13 +82,7 @@ def _write_nifti(found: ProbabilityMap, index: int, path: Path) -> None:
     image.SetSpacing(spacing[::-1].tolist())
     image.SetOrigin(affine[:3, 3].tolist())
     image.SetDirection((affine[:3, :3] / spacing)[:, ::-1].ravel().tolist())
-    # ITK goes by both suffixes, and a draft has only the last.
-    named = path.with_suffix(".nii.gz")
-    try:
-        sitk.WriteImage(image, named)
-        named.replace(path)
-    finally:
-        named.unlink(missing_ok=True)
+    sitk.WriteImage(image, path)
 
 
 def _write_tiff(found: ProbabilityMap, index: int, path: Path) -> None:

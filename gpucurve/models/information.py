@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gpucurve.errors import InputError
 
@@ -72,6 +71,8 @@ def information_gain(labels: Any, attribute: Any) -> float:
 
 
 def _coded(labels: Any, attribute: Any) -> tuple[np.ndarray, np.ndarray]:
+    import pandas as pd
+
     both = np.asarray(labels, object), np.asarray(attribute, object)
     if both[0].ndim != 1 or both[0].shape != both[1].shape:
         raise InputError(

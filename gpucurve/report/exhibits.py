@@ -1,15 +1,19 @@
 """What a report shows of the data itself. They are JSON values, which study.h5 keeps."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from gpucurve.dataset import Dataset
 from gpucurve.errors import InputError
-from gpucurve.features.embedding import graph_embedding, sample_rows
-from gpucurve.io.attributes import Attribute, Examples
-from gpucurve.models.growing import grow
+from gpucurve.features.embedding import graph_embedding, imputed, sample_rows
+from gpucurve.models.information import information_gain
+from gpucurve_kernels.fits import Fits
+from gpucurve_kernels.fitted import Trees
+from gpucurve_kernels.target import CPU
+from gpucurve_kernels.trees.space import LEAF
 
 MOST_ROWS, TREE_DEPTH = 1000, 3
 
@@ -33,23 +37,29 @@ def exhibits_of(dataset: Dataset, seed: int) -> dict[str, Any]:
 
 
 def _tree(dataset: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
-    columns = zip(dataset.feature_names, dataset.features[rows].T.astype(float), strict=True)
+    """Describe the top of a study's own `c45`, whose kernel need not be compiled again."""
+    features = imputed(dataset.features[rows]).clip(-1e38, 1e38)
     present, labels = np.unique(dataset.labels[rows], return_inverse=True)
-    examples = Examples(
-        attributes={name: Attribute(values) for name, values in columns},
-        label="All",
-        target=Attribute(labels, tuple(dataset.class_names[code] for code in present)),
+    names, weights = [dataset.class_names[code] for code in present], np.ones(len(rows))
+    fits = Fits.of_one(
+        np, features, labels.astype(np.uint8), weights, features[:1], max(len(names), 2)
     )
-    tree = grow(
-        examples, np.ones(len(rows)), "gain_ratio", True, max(2, len(rows) // 50), TREE_DEPTH, 0.25
-    )
-    return [
-        {
+    tree = Trees.fit_single(CPU, fits, min_leaf=max(2, len(rows) // 50), confidence=0.25)
+
+    def walk(node: int, own: np.ndarray, depth: int, condition: str) -> Iterator[dict[str, Any]]:
+        (feature, child), threshold = tree.nodes[node], tree.thresholds[node]
+        counts = np.bincount(labels[own], minlength=len(names))
+        is_end = feature == LEAF or depth == TREE_DEPTH
+        is_above = features[own, feature].astype(np.float32) > threshold
+        yield {
             "depth": depth,
-            "condition": tree.question(node),
-            "contents": tree.contents(node),
-            "answer": None if tree.feature_at(node) else tree.answer(node),
-            "gain": tree.feature_at(node) and f"gain {tree.gain_text(tree.gains[node])}",
+            "condition": condition,
+            "contents": ", ".join(f"{n:,} {it}" for it, n in zip(names, counts, strict=True) if n),
+            "answer": names[counts.argmax()] if is_end else None,
+            "gain": None if is_end else f"gain {information_gain(labels[own], is_above):.3f}",
         }
-        for node, depth in tree.walk()
-    ]
+        for side, sign in enumerate("" if is_end else "\N{LESS-THAN OR EQUAL TO}>"):
+            question = f"{dataset.feature_names[feature]} {sign} {threshold:.4g}"
+            yield from walk(child + side, own[is_above == side], depth + 1, question)
+
+    return [*walk(0, np.arange(len(rows)), 0, "All")]

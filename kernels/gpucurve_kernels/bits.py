@@ -1,5 +1,7 @@
 """Arithmetic on the bits of numbers, for loops that must vectorise or must not branch."""
 
+import math
+
 import numpy as np
 
 from gpucurve_kernels.lanes import Scalar, float32, inlined, int32, int64, uint32, uint64
@@ -11,6 +13,10 @@ LOG2_SERIES = tuple(
     )
 )
 ROOT_HALF_BITS = 0x3F3504F3
+
+# (2**t - 1) / t for t between -1/2 and 1/2, highest power first: Taylor's series.
+EXP2_SERIES = tuple(float32([math.log(2) ** n / math.factorial(n) for n in range(6, 0, -1)]))
+LOG2_E, DEEPEST_BITS = float32(1 / math.log(2)), float32(60).view(np.int32)
 
 
 def at(index: Scalar) -> Scalar:
@@ -66,3 +72,17 @@ def below(random_bits: Scalar, limit: Scalar) -> Scalar:
 def halves(packed: Scalar) -> tuple[Scalar, Scalar]:
     """Return the two counts, each under 2**31, that share an int64 so as to add in one step."""
     return packed & 0xFFFFFFFF, packed >> 32
+
+
+@inlined
+def exp_below_zero(x: Scalar) -> Scalar:
+    """Return ``exp(x)`` for a float32 that is held between -60 and 0, to within 2e-7.
+
+    Unlike `math.exp` it vectorises, and it never reaches the subnormal numbers, which are slow.
+    """
+    depth = bits_float(min(max(float_bits(-x), int32(0)), DEEPEST_BITS)) * LOG2_E
+    halvings = int32(depth + float32(0.5))
+    t = float32(halvings) - depth
+    a, b, c, d, e, f = EXP2_SERIES
+    series = (((((a * t + b) * t + c) * t + d) * t + e) * t + f) * t + float32(1)
+    return bits_float(int32(float_bits(series) - (halvings << 23)))

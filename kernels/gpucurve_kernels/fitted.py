@@ -110,9 +110,9 @@ class Trees(NamedTuple):
 
     @classmethod
     def fit_forest(cls, target: Target, fits: Fits, *, trees: int) -> "Trees":
-        kept = keep_forest(target, fits, trees)
-        nodes, thresholds, counts = map(target.to_host, kept)
-        return cls._joined(fits.train.shape[2], nodes, thresholds, counts[..., : fits.n_classes])
+        return cls._joined(
+            fits.train.shape[2], *map(target.to_host, keep_forest(target, fits, trees))
+        )
 
     @classmethod
     def _joined(cls, n_features: int, nodes: Array, thresholds: Array, tallies: Array) -> "Trees":

@@ -2,7 +2,7 @@
 
 import math
 
-from gpucurve_kernels.lanes import LANES, Array, any_order, lane, sum_of_lanes, sync
+from gpucurve_kernels.lanes import LANES, Array, any_order, inlined, lane, sum_of_lanes, sync
 
 
 @any_order
@@ -12,6 +12,59 @@ def dot(first: Array, second: Array, length: int) -> float:
     for place in range(lane(), length, LANES):
         total += first[place] * second[place]
     return sum_of_lanes(total)
+
+
+@any_order
+def weighted_products(rows: Array, weights: Array, length: int, out: Array) -> None:
+    """Set `out`'s lower triangle to ``rows @ diag(weights) @ rows.T``, over `length` columns.
+
+    The rows come in threes, so that six loads feed nine products.
+    """
+    for i in range(0, len(rows), 3):
+        a, b, c = rows[i], rows[i + 1], rows[i + 2]
+        for j in range(0, i + 1, 3):
+            x, y, z = rows[j], rows[j + 1], rows[j + 2]
+            ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+            for k in range(lane(), length, LANES):
+                wa, wb, wc = weights[k] * a[k], weights[k] * b[k], weights[k] * c[k]
+                ax, ay, az = ax + wa * x[k], ay + wa * y[k], az + wa * z[k]
+                bx, by, bz = bx + wb * x[k], by + wb * y[k], bz + wb * z[k]
+                cx, cy, cz = cx + wc * x[k], cy + wc * y[k], cz + wc * z[k]
+            put_three(out[i], j, ax, ay, az)
+            put_three(out[i + 1], j, bx, by, bz)
+            put_three(out[i + 2], j, cx, cy, cz)
+
+
+@any_order
+def products(rows: Array, vector: Array, length: int, out: Array) -> None:
+    """Set `out` to ``rows @ vector``. The rows come in threes."""
+    for i in range(0, len(rows), 3):
+        a, b, c = rows[i], rows[i + 1], rows[i + 2]
+        first = second = third = 0.0
+        for k in range(lane(), length, LANES):
+            first, second, third = (
+                first + vector[k] * a[k],
+                second + vector[k] * b[k],
+                third + vector[k] * c[k],
+            )
+        put_three(out, i, first, second, third)
+
+
+def add_combination(rows: Array, factors: Array, length: int, out: Array) -> None:
+    """Add ``factors @ rows`` to `out`. The rows come in threes."""
+    for i in range(0, len(rows), 3):
+        a, b, c = rows[i], rows[i + 1], rows[i + 2]
+        first, second, third = factors[i], factors[i + 1], factors[i + 2]
+        for k in range(lane(), length, LANES):
+            out[k] += first * a[k] + second * b[k] + third * c[k]
+
+
+@inlined
+def put_three(out: Array, start: int, first: float, second: float, third: float) -> None:
+    """Store the sums of the lanes' values."""
+    first, second, third = sum_of_lanes(first), sum_of_lanes(second), sum_of_lanes(third)
+    if lane() == 0:
+        out[start], out[start + 1], out[start + 2] = first, second, third
 
 
 def factorise(matrix: Array) -> None:

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from gpucurve import extraction, pixel_texture, region_texture
+from gpucurve import pixel_texture, region_texture
 from gpucurve.features import tiles
+from gpucurve.features.pixels import _eigenvalues
 from tests.images.files import column, left_part, noise, painted, stained
 
 
@@ -105,7 +106,7 @@ def test_tiles_and_workers_change_nothing(cohort, monkeypatch, unit, shape):
     options = {"features": "all", "rows_per_class": 40}
     expected = cohort.extract(unit, **options)
     monkeypatch.setattr(tiles, "TILE_ROWS", 5)
-    monkeypatch.setattr(extraction, "LARGE_CASE_VALUES", 0)
+    monkeypatch.setattr("gpucurve.features.each_case.LARGE_CASE_VALUES", 0)
 
     found = cohort.extract(unit, workers=2, **options)
 
@@ -210,3 +211,11 @@ def test_a_function_can_be_a_feature(cohort):
     assert regions.feature_names == ("image_mean", "average", "width")
     np.testing.assert_allclose(column(regions, "average"), column(regions, "image_mean"), atol=1e-6)
     assert "one vector, for each pixel" in cohort.refusal(features=np.mean)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_curvatures_by_formula_are_lapacks(size):
+    halves = np.random.default_rng(0).integers(-2, 3, (500, size, size)).astype(np.float32)
+    matrices = halves + halves.swapaxes(1, 2)
+
+    np.testing.assert_allclose(_eigenvalues(np, matrices), np.linalg.eigvalsh(matrices), atol=1e-5)

@@ -128,3 +128,13 @@ def test_repeated_rows_do_not_stall_the_solver(C):
         )
 
         assert np.mean(got == label_sets) > 0.6
+
+
+def test_the_kernels_exponential_is_numpys():
+    exponents = np.append(-np.geomspace(1e-6, 60, 9000), [0, 1e-5, -1e18]).astype(np.float32)
+    expected = np.exp(exponents.clip(-60, 0).astype(float))
+
+    CPU.launch(rbf.exponentiate, 1, exponents)
+
+    np.testing.assert_allclose(exponents, expected, atol=2e-7)
+    np.testing.assert_allclose(exponents, expected, rtol=1e-5)

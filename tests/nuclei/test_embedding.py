@@ -32,7 +32,7 @@ def test_the_classes_do_not_move_the_points():
 
 
 def test_a_sample_keeps_the_rare_class(monkeypatch):
-    monkeypatch.setattr(embedding, "MOST_ROWS", 36)
+    monkeypatch.setattr(embedding.graph_embedding, "__defaults__", (36,))
 
     drawn = gpucurve.embed(CLUSTERS, LABELS).classes
 

@@ -44,7 +44,7 @@ def test_it_is_whole_offline_and_fits_a_phone(page):
 def test_markup_in_names_stays_text(page):
     assert page.title() == "Forecast from a pilot of 40 patients"
     assert page.get_by_role("rowheader", name=MARKUP).count() >= 1
-    assert f"b{MARKUP} <=" in page.inner_text(".tree")
+    assert f"b{MARKUP} >" in page.inner_text(".tree")
 
 
 def test_the_slider_gives_the_studys_own_forecasts(page, saved):

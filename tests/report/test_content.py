@@ -97,7 +97,8 @@ def state():
     return repr([
         dict(os.environ), dict.copy(matplotlib.rcParams), np.geterr(), np.random.get_state()[1:3],
         random.getstate(), logging.root.handlers, signal.getsignal(signal.SIGINT),
-        threadpoolctl.threadpool_info(), sklearn.get_config(), "matplotlib.pyplot" in sys.modules,
+        sorted(map(str, threadpoolctl.threadpool_info())), sklearn.get_config(),
+        "matplotlib.pyplot" in sys.modules,
     ])
 before = state()
 gpucurve.run(np.arange(24).reshape(12, 2) % 7, ["病", "b"] * 6, output={str(tmp_path)!r})

@@ -31,6 +31,9 @@ def read_numbers(frame: Frame, names: Sequence[str], remedy: str = "") -> dict[s
     numbers, irregular = {}, []
     for name in names:
         cells = frame.columns[name]
+        if "," in str(cells[0]):  # a cast that fails is slow
+            irregular.append(name)
+            continue
         if (missing := pc.is_in(cells, OFTEN_MISSING)).true_count:
             cells = pc.if_else(missing, "nan", cells)
         try:

@@ -27,7 +27,14 @@ from gpucurve_kernels.lanes import (
     team,
     teams,
 )
-from gpucurve_kernels.linear_algebra import dot, factorise, substitute
+from gpucurve_kernels.linear_algebra import (
+    add_combination,
+    dot,
+    factorise,
+    products,
+    substitute,
+    weighted_products,
+)
 from gpucurve_kernels.svm.intercept import settle
 from gpucurve_kernels.target import Target
 
@@ -61,7 +68,9 @@ def solve_unsolved(target: Target, rows: Array, limits: Array, planes: Array) ->
         The intercept comes last.
     """
     n_subsets, n_problems, n_rows = limits.shape
-    width = planes.shape[2]
+    # Features of 0 come before the others, to make up a multiple of three.
+    n_added = -planes.shape[2] % 3
+    width = n_added + planes.shape[2]
     n_teams, arrays = target.scratch(
         n_subsets * n_problems,
         members=(np.uint32, n_rows),
@@ -105,7 +114,7 @@ def start(rows: Array, limit: Array, members: Array, z: Array, state: Array, pla
         row = members[place]
         sign = 1.0 if limit[row] > 0 else -1.0
         for feature in range(rows.shape[1]):
-            z[feature, place] = sign * rows[row, feature]
+            z[len(z) - len(plane) + feature, place] = sign * rows[row, feature]
         z[-1, place] = sign
         state[COST, place] = abs(limit[row])
         state[ALPHA, place] = state[ROOM, place] = abs(limit[row]) / 2
@@ -136,7 +145,7 @@ def solve(z: Array, n: int, state: Array, normal: Array, d_plane: Array, plane: 
         add_multiple(state[SURPLUS], length, state[D_SURPLUS], n)
         add_multiple(state[LOSS], length, state[D_LOSS], n)
         add_multiple(state[MARGIN], length, state[D_MARGIN], n)
-        add_multiple(plane, length, d_plane, len(plane))
+        add_multiple(plane, length, d_plane[len(z) - len(plane) :], len(plane))
         infeasibility *= 1 - length
         sync()
 
@@ -160,21 +169,16 @@ def gap_after(length: float, n: int, state: Array) -> float:
 
 def build_normal(z: Array, n: int, state: Array, normal: Array) -> None:
     """Factorise this step's normal equations, and aim the products at zero."""
-    alpha, room, stiffness, work = state[ALPHA], state[ROOM], state[STIFFNESS], state[WORK]
+    alpha, room, stiffness = state[ALPHA], state[ROOM], state[STIFFNESS]
     surplus, loss = state[SURPLUS], state[LOSS]
     for place in range(lane(), n, LANES):
         spread = surplus[place] * room[place] + loss[place] * alpha[place]
         stiffness[place] = alpha[place] * room[place] / spread
     for place in range(lane(), n, LANES):
         state[AIM_SURPLUS, place] = state[AIM_LOSS, place] = 0.0
-    for row in range(len(z)):
-        feature = z[row]
-        for place in range(lane(), n, LANES):
-            work[place] = stiffness[place] * feature[place]
-        for column in range(row + 1):
-            product = dot(work, z[column], n)
-            if lane() == 0:  # the intercept is not penalised
-                normal[row, column] = product + (1 if column == row < len(z) - 1 else 0)
+    weighted_products(z, stiffness, n, normal)
+    for row in range(len(z) - 1 if lane() == 0 else 0):  # the intercept is not penalised
+        normal[row, row] += 1
     sync()
     factorise(normal)
 
@@ -190,14 +194,12 @@ def direction(z: Array, n: int, state: Array, normal: Array, plane: Array, d_pla
         work[place] = alpha[place] + d_alpha[place]
         d_margin[place] = 0.0
     sync()
-    for row in range(len(z)):
-        product = dot(work, z[row], n)
-        if lane() == 0:
-            d_plane[row] = product - (plane[row] if row < len(z) - 1 else 0.0)
+    products(z, work, n, d_plane)
+    for row in range(len(plane) - 1 if lane() == 0 else 0):
+        d_plane[len(z) - len(plane) + row] -= plane[row]
     sync()
     substitute(normal, d_plane)
-    for row in range(len(z)):
-        add_multiple(d_margin, d_plane[row], z[row], n)
+    add_combination(z, d_plane, n, d_margin)
     for place in range(lane(), n, LANES):
         d_alpha[place] -= stiffness[place] * d_margin[place]
     return 1 / max(

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from gpucurve_kernels.bits import exp_below_zero
 from gpucurve_kernels.fits import Answers, Fits
-from gpucurve_kernels.lanes import Array, float32
+from gpucurve_kernels.lanes import LANES, Array, float32, lane, team, teams
 from gpucurve_kernels.svm import smo
 from gpucurve_kernels.svm.blocks import solve_in_blocks
 from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS, centred, limits_of, run_smo, vote
 from gpucurve_kernels.target import Target
 
 MAX_SMO_STEPS = 10_000_000
+RUN = 4096  # values that a team exponentiates at a time
 
 # Past these rows, a whole Gram matrix is worth its memory only if this many problems share it.
 SMALL_GRAM_ROWS, MANY_PROBLEMS = 6_000, 8
@@ -78,13 +80,13 @@ def answer_rbf(
     left = _extended(xp, vectors, 1, -1)
 
     def decide(rows: Array) -> Array:
-        return weights @ _kernel(xp, left, _extended(xp, rows - centre, scale, -2)) + intercepts
+        return weights @ _kernel(target, left, _extended(xp, rows - centre, scale, -2)) + intercepts
 
     return vote(target, test, n_classes, weights.shape[1], vectors.shape[1], decide)
 
 
 def _on_grams(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
-    grams, weights = _kernel(target.xp, left, right), target.xp.empty(limits.shape, np.float32)
+    grams, weights = _kernel(target, left, right), target.xp.empty(limits.shape, np.float32)
     n_problems = limits.shape[0] * limits.shape[1]
     target.launch(smo.fill_corner, target.n_teams(-(-n_problems // target.lanes)), limits, weights)
     outputs = weights @ grams
@@ -94,7 +96,7 @@ def _on_grams(target: Target, left: Array, right: Array, limits: Array) -> tuple
 def _in_blocks(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
     xp = target.xp
     solutions = [
-        solve_in_blocks(target, lambda i, j, a=a, b=b: _kernel(xp, a[i], b[j]), own)  # type: ignore[misc]
+        solve_in_blocks(target, lambda i, j, a=a, b=b: _kernel(target, a[i], b[j]), own)  # type: ignore[misc]
         for a, b, own in zip(left, right, limits, strict=True)
     ]
     weights, intercepts = (xp.stack(parts) for parts in zip(*solutions, strict=True))
@@ -109,7 +111,14 @@ def _extended(xp: Any, points: Array, scale: Array, norm_column: int) -> Array:
     return wide
 
 
-def _kernel(xp: Any, left: Array, right: Array) -> Array:
-    exponents = left @ right.swapaxes(-1, -2)
-    # Below -60 lie subnormal numbers, which are slow; above 0, only rounding.
-    return xp.exp(exponents.clip(-60, 0, out=exponents), out=exponents)
+def _kernel(target: Target, left: Array, right: Array) -> Array:
+    values = left @ right.swapaxes(-1, -2)
+    target.launch(exponentiate, target.n_teams(-(-values.size // RUN)), values.reshape(-1))
+    return values
+
+
+def exponentiate(values: Array) -> None:
+    for start in range(team() * RUN, len(values), teams() * RUN):
+        run = values[start : start + RUN]
+        for place in range(lane(), len(run), LANES):
+            run[place] = exp_below_zero(run[place])

@@ -35,7 +35,7 @@ def predict_forest(target: Target, fits: Fits, *, trees: int) -> Answers:
 def keep_forest(target: Target, fits: Fits, trees: int) -> Kept:
     """Grow all of the trees that `predict_forest` would, for one subset under one labelling."""
     shape, zeros = (trees, 2 * fits.train.shape[1]), target.xp.zeros
-    counts = zeros((*shape, fits.n_classes + fits.n_classes % 2), np.int32)
+    counts = zeros((*shape, fits.n_classes), np.int32)
     kept = Kept(zeros((*shape, 2), np.int32), zeros(shape, np.float32), counts)
     _launch(target, fits, trees, kept)
     return kept
@@ -44,24 +44,25 @@ def keep_forest(target: Target, fits: Fits, trees: int) -> Kept:
 def _launch(target: Target, fits: Fits, trees: int, kept: Kept | None) -> Answers:
     xp, lanes = target.xp, target.lanes
     _, max_train, n_features = fits.train.shape
-    max_test, n_words = fits.test.shape[1], (fits.n_classes + 1) // 2
+    max_test, n_classes = fits.test.shape[1], fits.n_classes
     n_teams, arrays = target.scratch(
         fits.n_fits,
-        votes=(np.int32, max_test * 2 * n_words),
-        packed=(np.int64, lanes, max_train * n_words),
+        votes=(np.int32, max_test * n_classes),
+        packed=(np.int64, lanes, max_train),
         rows=(np.uint32, lanes, max_train),
         test_rows=(np.uint32, lanes, max_test),
         stack=(np.int64, lanes, (max_train if kept else min(max_train, max_test)) + 1, 6),
         features=(np.uint32, lanes, 2, n_features),
-        sums=(np.int64, lanes, 2, n_words),
-        histogram=(np.int64, lanes, N_BINS * n_words),
+        sums=(np.int64, lanes, 2, n_classes),
+        links=(np.uint32, lanes, max_train + 1),
+        histogram=(np.int64, lanes, N_BINS),
         occupied=(np.uint64, lanes, N_BINS // 64),
     )
     answers = fits.blank_answers(xp)
     target.launch(
         fit_and_predict, n_teams,
         bin_columns(target, fits), fits.n_train, fits.labels, fits.weights, fits.seeds,
-        trees, math.isqrt(n_features), tuple(range(n_words)),
+        trees, math.isqrt(n_features),
         as_columns(xp, fits.test), fits.n_test, answers, Space(**arrays), kept,
     )  # fmt: skip
     return answers
@@ -75,22 +76,20 @@ def fit_and_predict(
     seeds: Array,
     n_trees: int,
     n_tried: int,
-    words: tuple[int, ...],
     test: Array,
     n_test: Array,
     answers: Answers,
     spaces: Space,
     kept: Kept | None,
 ) -> None:
-    """`words` counts the pairs of classes. It is a tuple so that its length is compiled in."""
     s, me, mine = spaces, team(), lane()
     space = Space(
         s[0][me], s[1][me, mine], s[2][me, mine], s[3][me, mine], s[4][me, mine],
-        s[5][me, mine], s[6][me, mine], s[7][me, mine], s[8][me, mine],
+        s[5][me, mine], s[6][me, mine], s[7][me, mine], s[8][me, mine], s[9][me, mine],
     )  # fmt: skip
     for feature in range(space.features.shape[1]):
         space.features[0, feature] = feature
-    n_subsets, n_labellings, _ = labels.shape
+    (n_subsets, n_labellings, _), n_classes = labels.shape, space.sums.shape[1]
     for task in range(team(), n_subsets * n_labellings, teams()):
         subset, labelling = task // n_labellings, task % n_labellings
         label, weight = labels[subset, labelling], weights[subset, labelling]
@@ -102,14 +101,14 @@ def fit_and_predict(
         forest_key = scramble(uint64(seeds[subset, labelling]) + uint64(1))
         for tree in range(lane(), n_trees, LANES):
             key = scramble(forest_key + uint64(tree))
-            n_drawn = bootstrap(key, n_rows, label, weight, heaviest, words, space)
+            n_drawn = bootstrap(key, n_rows, label, weight, heaviest, space)
             grow(
-                scramble(key), columns, n_drawn, n_tried, words, test[subset], n_test[subset],
+                scramble(key), columns, n_drawn, n_tried, test[subset], n_test[subset],
                 space, kept, tree,
             )  # fmt: skip
         sync()
         for row in range(lane(), n_test[subset], LANES):
-            votes = space.votes[2 * len(words) * row : 2 * len(words) * (row + 1)]
+            votes = space.votes[n_classes * row : n_classes * (row + 1)]
             if labelling == 0:
                 share_out(votes, answers.scores[subset, row])
             answers.classes[subset, labelling, row] = take_winner(votes)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from gpucurve_kernels.bits import at, below, halves, scramble
 from gpucurve_kernels.lanes import Array, Scalar, add_to, float32, inlined, int32, int64, uint64
-from gpucurve_kernels.trees.bins import Binned, best_gini_cut
+from gpucurve_kernels.trees.bins import Binned
+from gpucurve_kernels.trees.gini import best_of_many, best_of_two
 from gpucurve_kernels.trees.rows import between, deal
 from gpucurve_kernels.trees.space import CHILD, FEATURE
 
@@ -26,6 +27,7 @@ class Space(NamedTuple):
     stack: Array
     features: Array
     sums: Array
+    links: Array
     histogram: Array
     occupied: Array
 
@@ -45,26 +47,26 @@ def bootstrap(
     labels: Array,
     weights: Array,
     heaviest: Scalar,
-    words: tuple[int, ...],
     space: Space,
 ) -> int:
     """Draw `n_rows` rows with replacement, by rejection. Return how many different ones came."""
     packed, n_drawn = space.packed, 0
     for row in range(n_rows):
-        for word in range(len(words)):
-            packed[row * len(words) + word] = 0
+        packed[row] = 0
     while n_drawn < n_rows:
         key += uint64(1)
         bits = scramble(key)
         row = at(below(bits, n_rows))
         chance = float32(int32(bits & uint64(0x7FFFFF))) * float32(2**-23)
-        kept, label = int64(chance * heaviest < weights[row]), int64(labels[row])
-        packed[at(row * len(words) + (label >> 1))] += kept << (32 * (label & 1))
+        kept = int64(chance * heaviest < weights[row])
+        packed[row] += kept
         n_drawn += kept
-    n_different = 0
-    for row in range(n_rows):
+    n_different, has_two = 0, space.sums.shape[1] == 2
+    for row in range(n_rows):  # pack each row's count with its class, as `gini` wants them
+        count, shift = packed[row], 32 * int64(labels[row] & 1)
+        packed[row] = count << shift if has_two else count | int64(labels[row]) << 32
         space.rows[at(n_different)] = row
-        n_different += packed[at(row * len(words) + (int64(labels[row]) >> 1))] != 0
+        n_different += count != 0
     return n_different
 
 
@@ -74,7 +76,6 @@ def grow(
     columns: Binned,
     n_rows: int,
     n_tried: int,
-    words: tuple[int, ...],
     test: Array,
     n_test: int,
     space: Space,
@@ -92,25 +93,17 @@ def grow(
         node = stack[n_waiting]
         start, stop, test_start, test_stop = node[0], node[1], node[2], node[3]
         key, rows = uint64(node[4]), space.rows[start:stop]
-        total = largest = 0
-        for word in range(len(words)):
-            both = 0
-            for place in range(len(rows)):
-                both += space.packed[at(rows[place] * len(words) + word)]
-            low, high = halves(both)
-            totals[word] = both
-            total, largest = total + low + high, max(largest, low, high)
+        total, largest = count_classes(rows, space.packed, totals)
         feature, lower, upper = -1, 0, 0
         if largest < total:
-            feature, lower, upper = choose(key, columns.bins, rows, total, n_tried, words, space)
+            feature, lower, upper = choose(key, columns.bins, rows, n_tried, space)
         number = node[5]
         if kept is not None:
             kept.nodes[tree, number, FEATURE], kept.nodes[tree, number, CHILD] = feature, n_nodes
-            for word in range(len(words)):
-                counts = kept.counts[tree, number]
-                counts[2 * word], counts[2 * word + 1] = halves(totals[word])
+            for label in range(len(totals)):
+                kept.counts[tree, number, label] = totals[label]
         if feature < 0:
-            add_votes(totals, total, words, space.test_rows[test_start:test_stop], space.votes)
+            add_votes(totals, total, space.test_rows[test_start:test_stop], space.votes)
             continue
         threshold = between(columns.highs[feature, lower], columns.lows[feature, upper])
         if kept is not None:
@@ -151,9 +144,7 @@ def choose(
     key: Scalar,
     bins: Array,
     rows: Array,
-    total: int,
     n_tried: int,
-    words: tuple[int, ...],
     space: Space,
 ) -> tuple[int, int, int]:
     """Return the best of some random features, or -1, and the bins on either side of its cut.
@@ -161,6 +152,7 @@ def choose(
     As in scikit-learn, the search goes past `n_tried` features only while all were constant.
     """
     features, swaps = space.features[0], space.features[1]
+    totals, histogram, occupied = space.sums[0], space.histogram, space.occupied
     best, best_cut, n_seen = -1, 0, 0
     while n_seen < len(features) and (n_seen < n_tried or best < 0):
         other = swaps[n_seen] = n_seen + below(
@@ -168,10 +160,13 @@ def choose(
         )
         feature = features[other]
         features[other], features[n_seen] = features[n_seen], feature
-        cut = best_gini_cut(
-            bins[feature], rows, space.packed, total, words,
-            space.sums, space.histogram, space.occupied,
-        )  # fmt: skip
+        if len(totals) == 2:
+            cut = best_of_two(bins[feature], rows, space.packed, totals, histogram, occupied)
+        else:
+            left, links = space.sums[1], space.links
+            cut = best_of_many(
+                bins[feature], rows, space.packed, totals, left, links, histogram, occupied
+            )
         better = cut >> 32 > best_cut >> 32
         best, best_cut = (int64(feature), cut) if better else (best, best_cut)
         n_seen += 1
@@ -181,13 +176,29 @@ def choose(
 
 
 @inlined
-def add_votes(
-    totals: Array, total: int, words: tuple[int, ...], test_rows: Array, votes: Array
-) -> None:
+def count_classes(rows: Array, packed: Array, totals: Array) -> tuple[int, int]:
+    """Fill `totals`, and return their sum and the largest."""
+    if len(totals) == 2:
+        both = 0
+        for place in range(len(rows)):
+            both += packed[rows[place]]
+        totals[0], totals[1] = low, high = halves(both)
+        return low + high, max(low, high)
+    total = largest = 0
+    for label in range(len(totals)):
+        totals[label] = 0
+    for place in range(len(rows)):
+        count, label = halves(packed[rows[place]])
+        totals[at(label)] += count
+        total, largest = total + count, max(largest, totals[at(label)])
+    return total, largest
+
+
+@inlined
+def add_votes(totals: Array, total: int, test_rows: Array, votes: Array) -> None:
     scale = float32(WHOLE_VOTE) / float32(total)
-    for word in range(len(words)):
-        for half, count in enumerate(halves(totals[word])):
-            if count:
-                share = int32(float32(count) * scale + float32(0.5))
-                for place in range(len(test_rows)):
-                    add_to(votes, at((test_rows[place] * len(words) + word) * 2 + half), share)
+    for label in range(len(totals)):
+        if totals[label]:
+            share = int32(float32(totals[label]) * scale + float32(0.5))
+            for place in range(len(test_rows)):
+                add_to(votes, at(test_rows[place] * len(totals) + label), share)

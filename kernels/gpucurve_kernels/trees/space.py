@@ -13,6 +13,7 @@ from gpucurve_kernels.target import Target
 FEATURE, CHILD, LABEL, START, STOP, SIDE, STAGE, DEPTH = range(8)
 LEAF = -1
 
+BLOCK_CUTS = 16
 TIED = 1e-6  # gains this close are equal, as in Weka's J48
 
 
@@ -72,6 +73,8 @@ class Space(NamedTuple):
         The current node's class weights, and their reciprocals.
     left : (n_lanes, n_classes)
         The class weights before a cut.
+    block, remaining : (n_lanes, n_classes + 1, BLOCK_CUTS) and (n_lanes, BLOCK_CUTS)
+        For `cuts`.
     gains, ratios, cuts : (n_features,)
         Each feature's best cut.
     tallies, errors : (n_nodes, n_classes) and (n_nodes,)
@@ -89,6 +92,8 @@ class Space(NamedTuple):
     totals: Array
     inverses: Array
     left: Array
+    block: Array
+    remaining: Array
     gains: Array
     ratios: Array
     cuts: Array
@@ -113,6 +118,8 @@ def allocate(
         totals=(np.int64, n_classes),
         inverses=(np.float64, n_classes),
         left=(np.int64, target.lanes, n_classes),
+        block=(np.int32, target.lanes, n_classes + 1, BLOCK_CUTS),
+        remaining=(np.float32, target.lanes, BLOCK_CUTS),
         gains=(np.float64, n_features),
         ratios=(np.float64, n_features),
         cuts=(np.int32, n_features),
@@ -128,4 +135,5 @@ def own(spaces: Space) -> Space:
     return Space(
         s[0][me], s[1][me], s[2][me], s[3][me], s[4][me], s[5][me], s[6][me], s[7][me],
         s[8][me], s[9][me], s[10][me], s[11][me], s[12][me], s[13][me], s[14][me], s[15][me],
+        s[16][me], s[17][me],
     )  # fmt: skip

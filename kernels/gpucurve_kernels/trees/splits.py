@@ -1,7 +1,6 @@
 """Choose a node's split, by information gain or by C4.5's gain ratio.
 
-A *cut* is the number of rows that go left, in one feature's order. Of tied gains, the first
-feature and cut wins.
+Of tied gains, the first feature wins. `cuts` has the search within one feature.
 """
 
 import math
@@ -10,7 +9,6 @@ from gpucurve_kernels.bits import at, x_log2_x
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
-    Scalar,
     float32,
     inlined,
     int64,
@@ -18,8 +16,8 @@ from gpucurve_kernels.lanes import (
     max_of_lanes,
     sync,
 )
+from gpucurve_kernels.trees.cuts import best_cut, sides
 from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
-from gpucurve_kernels.trees.screening import next_of_many, next_of_two
 from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
 
 
@@ -32,11 +30,16 @@ def by_gain(
     for feature in range(lane(), len(columns), LANES):
         column, rows = columns[feature], node.rows[feature, node.start : node.stop]
         gain, cut = -1.0, 0
-        if mixed is not None:
+        if mixed is not None and (mixed.squared or not is_plain(column, rows, n_codes[feature])):
             is_text = n_codes[feature] > 0
             gain, cut, _, _ = best_mixed_split(column, rows, is_text, least, node, space, mixed)
         elif bar < node.impurity - TIED:  # or else nothing can beat it
-            gain, cut, _ = best_cut(column, rows, 1, n_rows, bar, node, space)
+            first, end = (
+                (1, n_rows)
+                if mixed is None
+                else allowed_cuts(rows, space.weights, least * node.unit)
+            )
+            gain, cut, _ = best_cut(column, rows, first, end, bar, node, space)
         space.gains[feature], space.cuts[feature] = gain if cut else -1.0, cut
         bar = max(bar, space.gains[feature])
     bar = max_of_lanes(bar) - TIED
@@ -66,7 +69,7 @@ def by_gain_ratio(
     for feature in range(lane(), len(columns), LANES):
         column, rows = columns[feature], node.rows[feature, node.start : node.stop]
         space.gains[feature] = 0.0
-        if mixed is not None and (n_codes[feature] or column[rows[-1]] == math.inf):
+        if mixed is not None and not is_plain(column, rows, n_codes[feature]):
             is_text = n_codes[feature] > 0
             gain, cut, spread, n_cuts = best_mixed_split(
                 column, rows, is_text, min_leaf if is_text else least, node, space, mixed
@@ -96,6 +99,11 @@ def by_gain_ratio(
     return (best, int64(space.cuts[best])) if best != LEAF else (LEAF, 0)
 
 
+def is_plain(column: Array, rows: Array, n_codes: int) -> bool:
+    """Whether a feature is a number that none of these rows lacks. Missing ones come last."""
+    return n_codes == 0 and column[rows[-1]] < math.inf
+
+
 @inlined
 def least_side(min_leaf: float, n_rows: float, n_classes: int) -> float:
     """Return the rows that C4.5 wants on either side of a threshold."""
@@ -105,43 +113,6 @@ def least_side(min_leaf: float, n_rows: float, n_classes: int) -> float:
 @inlined
 def charge_for(n_cuts: int, node: Node) -> float:
     return x_log2_x(float32(n_cuts)) * node.unit / (n_cuts * node.total)
-
-
-@inlined
-def best_cut(
-    column: Array, rows: Array, first: int, end: int, bar: float, node: Node, space: Space
-) -> tuple[float, int, int]:
-    """Return the best gain above `bar` among the cuts `first` to `end`, its cut, and its weight.
-
-    The cut is 0 if none is above the bar. Logarithms are the cost of this search, so they are
-    taken only at the few cuts that pass `screening`.
-    """
-    left, totals = space.left[lane()], space.totals
-    for label in range(len(left)):
-        left[label] = 0
-    scale = float32(1 / node.total)
-    best = best_weight = cut = 0
-    while True:
-        if len(left) == 2:
-            cut = next_of_two(rows, cut, end, bar, left, node, space.packed)
-        else:
-            cut = next_of_many(rows, cut, end, bar, left, node, space)
-        if cut >= end:
-            return bar, best, best_weight
-        if cut >= first and column[rows[at(cut - 1)]] < column[rows[at(cut)]]:
-            weight, remaining = 0, float32(0)
-            for label in range(len(left)):
-                weight += left[label]
-                remaining -= sides(left[label], totals[label], scale)
-            gain = node.impurity - (remaining + sides(weight, node.total, scale))
-            if gain > bar + TIED:
-                bar, best, best_weight = gain, cut, weight
-
-
-@inlined
-def sides(part: Scalar, whole: Scalar, scale: Scalar) -> Scalar:
-    """Return the sum of p log2 p over a part and the rest of a whole."""
-    return x_log2_x(float32(part) * scale) + x_log2_x(float32(whole - part) * scale)
 
 
 @inlined
