@@ -24,7 +24,7 @@ OPENING = 14  # letters of a note, which tell its subject
 
 def load(path: str | os.PathLike[str]) -> "Dataset | Study | Model":
     """Open a cohort file as a `Dataset`, a study or its folder as a `Study`, or a `Model`."""
-    from gpucurve.io.cohort import read_cohort
+    from gpucurve.io.cohort import COHORT, read_cohort
     from gpucurve.io.folders import STUDY_FILE
     from gpucurve.io.model_file import MODEL
     from gpucurve.io.study_file import STUDY, read_exhibits, read_study
@@ -39,6 +39,11 @@ def load(path: str | os.PathLike[str]) -> "Dataset | Study | Model":
         from gpucurve.models.model import load_model
 
         return load_model(file)
+    if not COHORT.matches(file):
+        raise InputError(
+            f"{file} is not a whole cohort, study or model file. If it is a copy, copy it again; "
+            "or make one with gpucurve extract, run or train."
+        )
     return read_cohort(file)
 
 

@@ -16,6 +16,7 @@ from gpucurve.settings import MAX_PATIENTS
 if TYPE_CHECKING:
     from gpucurve.study import Study
 
+SUMMARY_VERSION = 1
 ROUND_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
 
@@ -45,6 +46,7 @@ def summarise(
         }
 
     summary = {
+        "format_version": SUMMARY_VERSION,
         "gpucurve_version": gpucurve.__version__,
         **asdict(settings),
         "sizes": list(settings.sizes or ()),

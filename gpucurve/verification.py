@@ -21,6 +21,7 @@ from gpucurve.sampling.streams import Purpose, stream
 from gpucurve.settings import ENGINES, patient_count
 from gpucurve.stages import Stages
 from gpucurve.study import Study
+from gpucurve.summary import SUMMARY_VERSION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,6 +55,7 @@ class Verification:
         truth = {name: float(errors[-1]) for name, errors in self.measured.items()}
         losses = [truth[name] - min(truth.values()) for name in chosen if name]
         summary = {
+            "format_version": SUMMARY_VERSION,
             "protocol": first.settings.protocol,
             "metric": first.settings.metric,
             "n_patients": self.n_patients,

@@ -11,6 +11,7 @@ from gpucurve.curves.evidence import to_arcsine
 from gpucurve.curves.forecast import Curve, logistic, on_grid
 
 CLEAR = 0.9  # the probability from which one classifier is said to lead another
+CALIBRATED_FROM = 1.3  # times the largest measured size: nearer, such probabilities are too sure
 CANNOT_TELL = "cannot tell"
 NOT_REACHABLE = "not reachable with these features"
 
@@ -45,8 +46,8 @@ class Crossover:
     Attributes
     ----------
     low, high : int or None
-        The last size before at which `worse` leads with a probability of 90%, and the first after
-        at which `better` does.
+        The last size before at which `worse` leads with a probability of 90%, and the first after,
+        beyond the pilot, at which `better` does.
     verdict : str
         ``clear`` if there are both, and otherwise ``cannot tell``.
     """
@@ -99,9 +100,10 @@ def probability_best(curves: Mapping[str, Curve], size: int) -> dict[str, float]
 
 def crossovers(curves: Mapping[str, Curve], horizon: int) -> list[Crossover]:
     """Return every crossing from the smallest measured size to the horizon, in order of size."""
-    start = next(iter(curves.values())).sizes[0]
+    start, *_, last = next(iter(curves.values())).sizes
     sizes = np.unique(np.geomspace(start, horizon, 4000).round().astype(int))
     centres, scale = _standing(curves, sizes)
+    is_calibrated = sizes >= CALIBRATED_FROM * last
     found = []
     for (first, own), (second, other) in itertools.combinations(
         zip(curves, centres, strict=True), 2
@@ -112,7 +114,9 @@ def crossovers(curves: Mapping[str, Curve], horizon: int) -> list[Crossover]:
             swapped = other[place] <= own[place]
             leads = 1 - first_leads if swapped else first_leads
             before = sizes[begin:place][leads[begin:place] <= 1 - CLEAR].tolist()
-            after = sizes[place:end][leads[place:end] >= CLEAR].tolist()
+            after = sizes[place:end][
+                (leads >= CLEAR)[place:end] & is_calibrated[place:end]
+            ].tolist()
             found.append(
                 Crossover(
                     size=int(sizes[place]),

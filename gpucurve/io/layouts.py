@@ -113,7 +113,8 @@ def _pair(folder: Path) -> tuple[list[_Case], list[str]]:
         start = re.compile(re.escape(key[-1]) + f"{APART}+" * bool(key[-1]))
         for name in [] if case.images else [*filter(start.match, beside)]:
             sequence = start.sub("", name, count=1).removeprefix("".join(key[-2:-1]))
-            case.images[re.sub(r"\W+", "_", sequence).strip("_").lower()] = beside.pop(name)
+            sequence = re.sub(r"\W+", "_", sequence).strip("_").lower().removeprefix("image_")
+            case.images[sequence] = beside.pop(name)
         if case.images:
             cases.append(case)
         else:

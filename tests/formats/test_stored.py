@@ -1,0 +1,68 @@
+"""Files of every format version, which each later release must open whole.
+
+They were made from `tests.study.pilots.table(12, 2, shift=3)` and the first two histology phantoms.
+"""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import gpucurve
+from tests.study.pilots import table
+
+V1 = Path(__file__).parent / "v1"
+EACH_FORMAT = ["cohort.h5", "study.h5", "knn.h5"]
+
+
+def test_a_cohort_of_version_1():
+    dataset = gpucurve.load(V1 / "cohort.h5")
+
+    assert dataset.patient_names == ("synthetic-0-01", "synthetic-0-02")
+    assert dataset.feature_names == ("red_mean", "green_std")
+    assert dataset.features.shape == dataset.coordinates.shape == (12, 2)
+    assert (dataset.settings["region_size"], len(dataset.thumbnails)) == (30, 2)
+    assert dataset.weights.sum() == pytest.approx(172)
+    np.testing.assert_allclose(dataset.features[0], [-4.6385, 1.5412], atol=1e-4)
+
+
+def test_a_study_of_version_1_answers_and_writes_its_report(tmp_path):
+    study = gpucurve.load(V1 / "study.h5")
+
+    study.save(tmp_path)
+
+    np.testing.assert_allclose(study.curves["knn"].mean_error, [0.1765, 0.0, 0.0], atol=1e-4)
+    assert (study.signal, study.summary()["n_fits"]) == (True, 240)
+    assert study.forecast().high < 0.6
+    assert "A readable tree" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("svm-linear", [0.2057, 0.4064]),
+        ("svm-rbf", [0.0873, 0.3969]),
+        ("knn", [0.0943, 0.6801]),
+        ("forest", [0.0722, 0.271]),
+    ],
+)
+def test_a_model_of_version_1(name, expected):
+    chances = gpucurve.load(V1 / f"{name}.h5").predict_proba(table(2, 2, seed=1)[0])
+
+    np.testing.assert_allclose(chances[:, 1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", EACH_FORMAT)
+def test_a_newer_truncated_or_foreign_file_gets_a_message(name, tmp_path):
+    content, path = (V1 / name).read_bytes(), tmp_path / name
+    path.write_bytes(content)
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(gpucurve.InputError, match=r"version 2.*Upgrade"):
+        gpucurve.load(path)
+
+    for damaged in (content[: len(content) // 2], content[:-1], b"", b"patient,label\n"):
+        path.write_bytes(damaged)
+        with pytest.raises(gpucurve.InputError, match=f"{name} is not a whole"):
+            gpucurve.load(path)
