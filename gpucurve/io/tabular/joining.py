@@ -31,6 +31,8 @@ def with_labels(
 
     found = np.array([known.get(key_of(name), "") for name in ids.names], object)
     _check_matches(table, labels, ids, known)
+    if not any(found):
+        raise InputError(f"{labels.path}: {label!r} is blank for all these patients. Fill it in.")
     kept, notes = found[ids.codes] != "", [*table.notes, *labels.notes]
     if lost := [name for name, own in zip(ids.names, found, strict=True) if not own]:
         notes.append(
@@ -105,7 +107,7 @@ def _check_matches(table: Table, labels: Table, ids: Categories, known: dict[str
                 f"{table.path} has the patient {keys[key]!r}, and {labels.path} has "
                 f"{unused[loosely(key)]!r}. If they are one, write them alike."
             )
-    if len(absent) == len(keys) or not any(map(known.get, keys)):
+    if len(absent) == len(keys):
         raise InputError(
             f"No patient of {table.path} ({listing(ids.names, 2)}) has a label in {labels.path} "
             f"({listing(known, 2)}). Cut out the part that they share with --patient-pattern."
