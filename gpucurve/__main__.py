@@ -1,6 +1,6 @@
 """Run the command line as ``python -m gpucurve``."""
 
-from .cli import launch
+from gpucurve.cli import launch
 
 if __name__ == "__main__":
     launch()

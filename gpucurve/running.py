@@ -19,6 +19,7 @@ from gpucurve.classifiers import DEFAULT_CLASSIFIERS, Classifier, parse_classifi
 from gpucurve.curves.prior import kind_of
 from gpucurve.dataset import Dataset
 from gpucurve.engines.cluster import working
+from gpucurve.engines.identity import identify
 from gpucurve.engines.tasks import Plan
 from gpucurve.errors import one_of, whole_number
 from gpucurve.io.cohort import write_cohort
@@ -137,7 +138,7 @@ def run(
         design = protocol_for(pilot, settings)
         fingerprint = _fingerprint(pilot, chosen, replace(settings, sizes=design.sizes))
         if folder:
-            folder.claim(fingerprint, with_cohort=cohort is not None)
+            folder.claim(fingerprint, cohort)
 
         study = Study(_measured(dataset, design, chosen, stages, fingerprint, announce), dataset)
         if folder:
@@ -224,7 +225,7 @@ def _versions(libraries: Sequence[str]) -> dict[str, str]:
 
 def _fingerprint(pilot: Pilot, classifiers: Sequence[Classifier], settings: Settings) -> str:
     """Hash what decides the counts."""
-    digest = hashlib.sha256(repr((classifiers, settings.deciding)).encode())
+    digest = hashlib.sha256(repr((identify(classifiers).digest, settings.deciding)).encode())
     for array in (
         pilot.features,
         pilot.labels,

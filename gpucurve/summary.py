@@ -146,7 +146,8 @@ def _measures(record: Record, name: str) -> dict[str, dict[str, dict[str, list[f
     place = [*record.engines].index(name)
     confusion = record.counts.confusion[place]
     measures = class_measures(confusion.sum(axis=1), record.counts.ranked[place])
-    if np.count_nonzero(confusion.sum(axis=(0, 3)), axis=1).max() == 1:
+    are_mixed = np.count_nonzero(confusion.sum(axis=(0, 3)), axis=1).max() > 1
+    if not (are_mixed and record.source.get("masks", True)):
         del measures["dice"]
     return {
         class_name: {

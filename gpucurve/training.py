@@ -19,6 +19,7 @@ from gpucurve.running import read_input
 from gpucurve.sampling.pilot import draw_pilot
 from gpucurve.settings import METRICS
 from gpucurve.stages import Stages
+from gpucurve_kernels.svm.rbf import SMALL_GRAM_ROWS
 
 
 def train(
@@ -80,9 +81,10 @@ def train(
         dataset, _ = read_input(X, y, patients, input_options, stages, seed, rows_per_patient)
     pilot = draw_pilot(dataset, rows_per_patient, seed)
     n_rows = int(pilot.n_train.sum())
+    # Only our kernels can be kept, so no size may send the choice to cuML.
     load = Workload(
-        n_train=n_rows, n_test=len(pilot.labels), n_features=len(dataset.feature_names),
-        n_classes=len(pilot.class_names), n_labellings=1,
+        n_train=min(n_rows, SMALL_GRAM_ROWS), n_test=len(pilot.labels),
+        n_features=len(dataset.feature_names), n_classes=len(pilot.class_names), n_labellings=1,
     )  # fmt: skip
     target = choose(engine, chosen, load).engine.target
     with threads(workers) as pool:

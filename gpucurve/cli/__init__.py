@@ -10,13 +10,13 @@ import errno
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import gpucurve
-
-from ..errors import InputError
+from gpucurve.errors import InputError, suggest
 
 COMMANDS: tuple[str, ...] = (
     "demo",
@@ -68,7 +68,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in modules.values():
         module.add_parser(commands)
 
-    arguments = parser.parse_args(argv)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        own = commands.choices.get(arguments.command, parser)
+        flags = re.findall(r"--[a-z][\w-]*", own.format_usage())
+        own.error(f"there is no option {unknown[0]!r}. {suggest(unknown[0].split('=')[0], flags)}")
     if arguments.command is None:
         parser.print_help(sys.stderr)
         return BAD_INPUT

@@ -23,6 +23,7 @@ ANCHORS = np.array([2.0, 3.5, 6.0, 11.0, 20.0])
 MEASURED_WEIGHT = 0.5
 
 PAST_CHANCE = 0.005  # by which an interval that is made to reach chance includes it
+UNKNOWN_BELOW = 4  # times fewer patients than were measured, the interval reaches chance
 
 GRID = np.geomspace(1, MAX_PATIENTS, 400)
 
@@ -122,7 +123,11 @@ def curves_from(
     )
     # A pilot that cannot be told from noise must not get an interval that rules noise out.
     to_chance = to_arcsine(own.chance + PAST_CHANCE) - [*map(_on_arcsine_grid, laws)]
-    above = np.maximum(spread, doubt(own, probes)[:, None] * to_chance / REACH)
+    # Nor must one far below the smallest measured size, where nothing is known of the curve.
+    unmeasured = np.clip(np.log(own.sizes[0] / GRID) / math.log(UNKNOWN_BELOW), 0, 1)
+    above = np.maximum(
+        spread, np.maximum(doubt(own, probes)[:, None], unmeasured) * to_chance / REACH
+    )
     return [
         Curve(
             sizes=own.sizes,

@@ -24,7 +24,11 @@ def cautions(record: Record, at: int) -> list[str]:
             f"A target of {at:,} patients is outside the backtested range of {PILOTS_AHEAD[0]} to "
             f"{PILOTS_AHEAD[1]} times the pilot ({least:,} to {most:,})."
         )
-    if sizes[-1] < 0.65 * n_patients or sizes[-1] < 3 * sizes[0]:
+    if at < sizes[0]:
+        found.append(
+            f"No size below {sizes[0]:,} was measured, and the error there may be far higher."
+        )
+    if sizes[-1] < 0.65 * n_patients or sizes[0] > max(sizes[-1] / 3, 2):
         found.append(
             f"Sizes from {sizes[0]:,} to {sizes[-1]:,} span less of the pilot than the backtested "
             "ones, which are the default."

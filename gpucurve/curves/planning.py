@@ -24,7 +24,7 @@ class Recruitment:
     ----------
     patients, low, high : int or None
         Where the chance of being at the target passes 50%, 5% and 95%. None if that is not within
-        `horizon` patients.
+        `horizon` patients. None of them is below the smallest size that was measured.
     verdict : str
         ``reachable`` if there is a `high`, ``likely`` if only `patients`, ``unlikely`` if only
         `low`, and otherwise ``not reachable with these features``.
@@ -67,10 +67,11 @@ def recruitment(curves: Mapping[str, Curve], target_error: float, horizon: int) 
         def is_reached(size: int) -> bool:
             return bool(getattr(curve.forecast(size), part) <= target_error)
 
-        return bisect.bisect_left(range(horizon + 1), True, lo=1, key=is_reached)
+        return bisect.bisect_left(range(horizon + 1), True, lo=int(curve.sizes[0]), key=is_reached)
 
     def rank(name: str) -> tuple[int, float]:
-        return first_size(curves[name], "error"), -curves[name].chance_of(target_error, horizon)
+        size = first_size(curves[name], "error")
+        return size, -curves[name].chance_of(target_error, min(size, horizon))
 
     name = min(curves, key=rank)
     sizes = [first_size(curves[name], part) for part in ("low", "error", "high")]

@@ -4,6 +4,7 @@ import functools
 import operator
 import pickle
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +54,9 @@ def working(workers: int | None, scheduler: Any = None) -> Iterator[Workers]:
 def _cluster(scheduler: Any) -> Iterator[Cluster]:
     """Connect to a scheduler's address, or borrow a `distributed.Client` and leave it open."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError(
             'A scheduler needs Dask. In a clone of gpucurve, run: pip install ".[dask]"'
@@ -73,4 +76,11 @@ def _cluster(scheduler: Any) -> Iterator[Cluster]:
                 ) from error
         pool = client.get_executor(pure=False)
         stack.callback(pool.shutdown, wait=False)  # cancels our tasks, and no others
-        yield Cluster(pool, 0, client)
+        try:
+            yield Cluster(pool, 0, client)
+        except (CancelledError, CommClosedError, ClosedClientError, KilledWorker) as error:
+            cause = "A task keeps killing its worker, perhaps for lack of memory"
+            raise ConnectionError(
+                f"{cause if isinstance(error, KilledWorker) else 'The Dask cluster was lost'}. "
+                "If there is an output, the same command goes on from the work that was saved."
+            ) from error

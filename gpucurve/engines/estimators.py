@@ -1,14 +1,16 @@
 """The `sklearn` and `cuml` engines: the same fits, one estimator at a time."""
 
+import importlib
 import itertools
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpucurve.classifiers import OWN, Classifier
-from gpucurve.engines.executors import raise_if_cancelled
+from gpucurve.engines.executors import SERIAL_BLAS, loaded_libraries, raise_if_cancelled
 from gpucurve.errors import InputError
 from gpucurve_kernels.fits import Answers, Fits
 from gpucurve_kernels.lanes import Array
@@ -25,6 +27,15 @@ class EstimatorEngine:
     make: Callable[[Classifier, Array, int], Any]
 
     def predict(self, classifier: Classifier, fits: Fits) -> Answers:
+        importlib.import_module("sklearn.svm")  # loads its BLAS and OpenMP, so they can be limited
+        # OpenMP's limit is each thread's own, so unlike that of BLAS it can simply be put back.
+        with SERIAL_BLAS, ExitStack() as limits:
+            for library in loaded_libraries("openmp"):
+                limits.callback(library.set_num_threads, library.num_threads)
+                library.set_num_threads(1)
+            return self._predict(classifier, fits)
+
+    def _predict(self, classifier: Classifier, fits: Fits) -> Answers:
         xp, to_host = self.target.xp, self.target.to_host
         n_train, n_test, seeds = map(to_host, (fits.n_train, fits.n_test, fits.seeds))
         answers = fits.blank_answers(xp)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
@@ -60,7 +61,7 @@ def threads(workers: int | None) -> Iterator[Executor]:
         count_workers(workers), "gpucurve", initializer=_cancelled.set, initargs=(cancelled,)
     )
     may_wait = True
-    with serial_blas():
+    with SERIAL_BLAS:
         try:
             yield pool
         except KeyboardInterrupt:
@@ -77,20 +78,40 @@ def raise_if_cancelled() -> None:
         raise CancelledError
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, and restore it afterwards."""
-    # `ThreadpoolController.limit` would do, but takes as long as fifty small fits.
-    before = [(library, n) for library in _blas_libraries() if (n := library.num_threads) != 1]
-    for library, _ in before:
-        library.set_num_threads(1)
-    try:
-        yield
-    finally:
-        for library, n_threads in before:
-            library.set_num_threads(n_threads)
+class _SerialBlas:
+    """Holds BLAS to one thread until the last of those who asked has left, and then restores it.
+
+    `ThreadpoolController.limit` is not for overlapping uses, and takes as long as fifty small fits.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_users = threading.Lock(), 0
+        self._before: list[tuple[Any, int]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._n_users += 1
+            for library in loaded_libraries("blas"):
+                if (n_threads := library.num_threads) != 1:
+                    self._before.append((library, n_threads))
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_users -= 1
+            while self._before and not self._n_users:
+                library, n_threads = self._before.pop()
+                library.set_num_threads(n_threads)
 
 
-@functools.cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+SERIAL_BLAS = _SerialBlas()
+
+
+def loaded_libraries(api: str) -> list[Any]:
+    """Return the libraries of ``blas`` or ``openmp``. Any import may have loaded another."""
+    return _libraries(api, len(sys.modules))
+
+
+@functools.lru_cache(2)
+def _libraries(api: str, n_modules: int) -> list[Any]:
+    return ThreadpoolController().select(user_api=api).lib_controllers

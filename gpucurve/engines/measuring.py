@@ -14,7 +14,8 @@ import numpy as np
 from gpucurve.classifiers import Classifier
 from gpucurve.engines.batches import Bench, Tally
 from gpucurve.engines.choice import choose
-from gpucurve.engines.executors import Workers, serial_blas
+from gpucurve.engines.executors import SERIAL_BLAS, Workers
+from gpucurve.engines.identity import identify
 from gpucurve.engines.ledger import Ledger
 from gpucurve.engines.tasks import Plan, Task, make_plan, workload
 from gpucurve.engines.workload import Workload
@@ -46,16 +47,14 @@ class Measurement:
         workers: Workers,
         journal: Journal,
     ) -> None:
-        self._workers, self._journal = workers, journal
+        self._workers = workers
         loads = [workload(protocol, size) for size in protocol.sizes]
         self.plan: Plan = workers.call(make_plan, loads, classifiers, engine)
         self._job = _Job(protocol, classifiers, loads, self.plan.engines)
         self._ledger, tasks = Ledger(protocol, len(classifiers)), self.plan.tasks
-        self._key = (
-            key_of(journal.owner, self.plan.engines, protocol.settings.deciding, classifiers)
-            if journal.folder
-            else ""
-        )
+        identity = identify(classifiers)
+        self._journal = journal = journal if identity.is_sure else Journal()
+        self._key = key_of(journal.owner, self.plan.engines, protocol.settings.deciding, identity)
         if saved := journal.entry(self._key):
             # The cut is saved too, because on a GPU it depends on the memory that is free.
             tasks = [Task(**fields) for fields in json.loads(saved.pop("pending").tobytes())]
@@ -112,7 +111,7 @@ class _Job:
         with self._lock:
             if (target := jobs[0][1].target) not in self._benches:
                 self._benches[target] = Bench(self.protocol, target)
-        with serial_blas():
+        with SERIAL_BLAS:
             spans = range(*task.repeats), range(*task.labellings)
             return self._benches[target].run(self.protocol.sizes[at], *spans, jobs)
 

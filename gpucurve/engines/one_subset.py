@@ -7,7 +7,7 @@ import numpy as np
 from gpucurve.classifiers import MAX_CLASSES, parse_classifier
 from gpucurve.engines.choice import choose
 from gpucurve.engines.device_arrays import on_device, on_host
-from gpucurve.engines.executors import count_workers, serial_blas, threads
+from gpucurve.engines.executors import SERIAL_BLAS, count_workers, threads
 from gpucurve.engines.tasks import even_runs
 from gpucurve.engines.workload import Workload
 from gpucurve.errors import InputError, one_of, whole_number
@@ -96,7 +96,7 @@ def fit_predict(
     n_parts = 1 if target is not CPU else load.parts(chosen, estimators=runner.name == "sklearn")
     parts = [range(*run) for run in even_runs(len(labels), n_parts)]
     if min(n_workers, n_parts) == 1:
-        with serial_blas():
+        with SERIAL_BLAS:
             answers = [predict(part) for part in parts]
     else:
         with threads(n_workers) as pool:

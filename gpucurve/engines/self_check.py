@@ -22,32 +22,36 @@ def agrees_with_cpu(engine: Engine, kind: str) -> bool:
     # cuML's trees have their own random numbers and thresholds, so they can only be similar.
     similar = kind in ("tree", "forest") and not isinstance(engine, KernelEngine)
     n_different = n_answers = 0
-    for size in SIZES:
-        batches = size, range(2), range(1 + _study().settings.permutations)
+    # Kernels have other routines for many classes, and for the labellings after the first.
+    further = [(3, SIZES[1], range(1), range(2))] * isinstance(engine, KernelEngine)
+    for n_classes, size, repeats, sets in [
+        (2, size, range(2), range(1)) for size in SIZES
+    ] + further:
         got, expected = (
-            Bench(_study(), one.target).run(*batches, [(classifier, one)])[0].called
+            Bench(_study(n_classes), one.target).run(size, repeats, sets, [(classifier, one)])[0]
             for one in (engine, CPU_ENGINE)
         )
-        n_different += np.abs(got - expected).sum() / 2
-        n_answers += expected.sum()
+        n_different += np.abs(got.called - expected.called).sum() / 2
+        n_different += np.abs(got.missed - expected.missed)[:, 1:].sum()
+        n_answers += expected.tested.sum()
     return n_different <= (0.25 if similar else 0.01) * n_answers
 
 
 @functools.cache
-def _study() -> Resampled:
+def _study(n_classes: int) -> Resampled:
     rng = np.random.default_rng(0)
-    labels = np.arange(N_ROWS) % 2
+    labels = np.arange(N_ROWS) % n_classes
     dataset = Dataset(
         features=rng.normal(size=(N_ROWS, 3)) + labels[:, None] * [3.0, 1.0, 0.0],
         feature_names=("strong", "weak", "noise"),
         labels=labels,
-        class_names=("0", "1"),
+        class_names=tuple(map(str, range(n_classes))),
         patient_index=np.arange(N_ROWS),
         patient_names=tuple(map(str, range(N_ROWS))),
         weights=np.ones(N_ROWS),
     )
     settings = Settings(
-        protocol="resampled", metric="balanced_error", sizes=SIZES, repeats=2, permutations=0,
+        protocol="resampled", metric="balanced_error", sizes=SIZES, repeats=2, permutations=1,
         rows_per_patient=1, at=N_ROWS, target_error=None, seed=0,
     )  # fmt: skip
     return Resampled(draw_pilot(dataset, 1, seed=0), settings)

@@ -48,7 +48,7 @@ def _key(shared: str, at: int, found: Findings) -> str:
     case = found.case
     paths = [path for path in (*case.images.values(), case.mask, case.roi, case.points) if path]
     stats = [(it.name, it.stat().st_size, it.stat().st_mtime_ns) for it in _files(paths)]
-    return key_of(shared, at, repr(replace(found, case=replace(case, place=""))), stats)
+    return key_of(shared, at, replace(found, case=replace(case, place="")), stats)
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:

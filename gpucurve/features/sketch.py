@@ -51,6 +51,9 @@ class Sketch:
         picture = backdrop(seen.overview[:, depth], self._shape, seen.recipe.is_stained)
         classes = self._classes[depth]
         is_used = seen.tissue[depth][np.ix_(*self._pixels(seen.tissue.shape))] & (classes >= 0)
+        (rows, columns), side = self._pixels(seen.scan.shape), seen.recipe.side
+        height, width = (length - length % side for length in seen.scan.shape[1:])
+        is_used &= np.outer(rows < height, columns < width)  # beyond the last whole region
         picture[:, ~is_used] = 0.6 * picture[:, ~is_used] + 0.4 * LEFT_OUT[:, None]
         is_edge = edges(classes.clip(0))
         picture[:, is_edge] *= 0.2  # a dark line outside the coloured one shows on any ground

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 
-from .atomic import replacing
+from gpucurve.io.atomic import replacing
 
 FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..errors import InputError
+from gpucurve.errors import InputError
 
 # The first that fits is taken: digits and symbols are too unlike prose to be scored as such.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -7,9 +7,7 @@ shortcut: one that cannot be read is worked out again.
 import contextlib
 import functools
 import hashlib
-import pickle
 import time
-import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -87,11 +85,5 @@ class Journal:
 
 
 def key_of(*causes: Any) -> str:
-    """Hash any values, with this version. If they cannot be pickled, the key matches no other."""
-    import joblib
-
-    try:
-        text = joblib.hash((gpucurve.__version__, causes), "sha1")
-    except (AttributeError, TypeError, pickle.PicklingError):
-        text = uuid.uuid4().hex
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    """Hash, with this version, values whose `repr` tells all about them."""
+    return hashlib.sha256(repr((gpucurve.__version__, causes)).encode()).hexdigest()[:32]

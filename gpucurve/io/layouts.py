@@ -3,39 +3,14 @@
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpucurve.errors import InputError, listing
 from gpucurve.io.csv_writer import write_csv
 from gpucurve.io.folders import make_folder
-from gpucurve.io.formats.opening import OUTLINES, PICTURES, SLIDES, TIFFS
 from gpucurve.io.grouping import patients_of
-
-VOLUMES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm")
-SUFFIXES = "|".join(map(re.escape, (*VOLUMES, *PICTURES, *TIFFS, *SLIDES, *OUTLINES)))
-FILE = re.compile(rf"(.*?)(\.ome)?({SUFFIXES})", re.IGNORECASE)
-MASK_WORD = "masks?|segs?|segmentations?|labels?(tr)?|annotations?|gt|ground[ _-]?truths?"
-IMAGE_WORD = "images?(tr)?|imgs?|imaging|scans?|slides?|volumes?"
-ROLE_FOLDER = re.compile(f"(?P<mask>{MASK_WORD})|{IMAGE_WORD}", re.IGNORECASE)
-APART = "[ ._-]"
-# A word that gives a file's role, at the end of its name or else at the start.
-ROLE_IN_NAME = [
-    re.compile(rf"(^|{APART}+)({ROLE_FOLDER.pattern})$", re.IGNORECASE),
-    re.compile(rf"^({ROLE_FOLDER.pattern})({APART}+|(?<!gt)(?=\d))", re.IGNORECASE),
-]
-
-Key = tuple[str, ...]
-"""A file's folders and name, without the words that say whether it is an image or a mask."""
-
-
-@dataclass
-class _Case:
-    key: Key
-    images: dict[str, Path] = field(default_factory=dict)
-    mask: Path | None = None
+from gpucurve.io.pairing import Pairing, pair
 
 
 def draft_manifest(
@@ -61,7 +36,9 @@ def draft_manifest(
         raise InputError(f"{folder} is not a folder. Give the one that holds the images.")
     if output.suffix.lower() != ".csv" or output.exists():
         raise InputError(f"{output} exists, or is not a CSV file. Give a new name, ending in .csv.")
-    cases, notes = _pair(folder)
+    cases, unused = pair(folder)
+    names = (os.path.relpath(path, folder.resolve()) for path in unused)
+    notes = [f"No image was found for the masks {listing(names, 3)}."] if unused else []
     if not cases:
         raise InputError(" ".join([f"No image was found in {folder}.", *notes]))
     has_masks = any(case.mask for case in cases)
@@ -92,75 +69,6 @@ def draft_manifest(
     return [found, how, *notes, *_gaps(cases, sequences, classes)]
 
 
-def _pair(folder: Path) -> tuple[list[_Case], list[str]]:
-    """Give each mask the image of its name, or else those whose names go on from it."""
-    images: dict[Key, dict[str, Path]] = defaultdict(dict)
-    masks: dict[Key, Path] = {}
-    for path, key, is_mask in _files(folder.resolve()):
-        taken = masks.get(key) if is_mask else images[key[:-1]].get(key[-1])
-        if taken:
-            raise InputError(f"{taken} and {path} seem to be the same thing twice. Move one.")
-        if is_mask:
-            masks[key] = path
-        else:
-            images[key[:-1]][key[-1]] = path
-    exact = {key: images[key[:-1]].pop(key[-1]) for key in masks if key[-1] in images[key[:-1]]}
-    cases, unused = [], []
-    for key in sorted(masks, reverse=True):  # the longest name has the first pick
-        case, beside = _Case(key, mask=masks[key]), images[key[:-1]]
-        if key in exact:
-            case.images[""] = exact[key]
-        start = re.compile(re.escape(key[-1]) + f"{APART}+" * bool(key[-1]))
-        for name in [] if case.images else [*filter(start.match, beside)]:
-            sequence = start.sub("", name, count=1).removeprefix("".join(key[-2:-1]))
-            sequence = re.sub(r"\W+", "_", sequence).strip("_").lower().removeprefix("image_")
-            case.images[sequence] = beside.pop(name)
-        if case.images:
-            cases.append(case)
-        else:
-            unused.append(masks[key].name)
-    if (
-        all(len(case.images) == 1 for case in cases)
-        and len({n for it in cases for n in it.images}) > 3
-    ):
-        for case in cases:  # these are names of cases, and not of sequences
-            case.images = {"": case.images.popitem()[1]}
-    first = min((name for case in cases for name in case.images), default="")
-    cases += [_Case((*at, name), {first: it}) for at in images for name, it in images[at].items()]
-    notes = [f"No image was found for the masks {listing(unused, 3)}."] if unused else []
-    return sorted(cases, key=lambda case: case.key), notes
-
-
-def _files(root: Path) -> Iterator[tuple[Path, Key, bool]]:
-    """Yield each file or DICOM folder, its key, and whether it is a mask."""
-    for place, folders, names in os.walk(root):
-        folders[:] = sorted(
-            it for it in folders if not re.fullmatch(r"[._].*|(images|labels)Ts", it)
-        )
-        here = Path(place)
-        found = {
-            here / it: match[1]
-            for it in sorted(names)
-            if (match := FILE.fullmatch(it)) and it[0] != "."
-        }
-        if (
-            len(slices := [path for path in found if path.suffix.lower() == ".dcm"]) > 1
-            and here != root
-        ):
-            found = {path: name for path, name in found.items() if path not in slices} | {
-                here: here.name
-            }
-        for path, name in found.items():
-            parts = path.parent.relative_to(root).parts
-            roles = [*filter(None, map(ROLE_FOLDER.fullmatch, parts))]
-            if role := ROLE_IN_NAME[0].search(name) or ROLE_IN_NAME[1].search(name):
-                name, roles = name[: role.start()] + name[role.end() :], [*roles, role]
-            is_mask = any(role["mask"] for role in roles)
-            if path.suffix.lower() != ".json" or is_mask:  # others describe a data set or a scan
-                key = *(part for part in parts if not ROLE_FOLDER.fullmatch(part)), name
-                yield path, key, is_mask or path.suffix.lower() in OUTLINES
-
-
 def _image_headers(folder: Path, sequences: Sequence[str]) -> list[str]:
     """Name nnU-Net's numbered channels as its dataset.json does."""
     if len(sequences) == 1:
@@ -178,7 +86,7 @@ def _image_headers(folder: Path, sequences: Sequence[str]) -> list[str]:
 
 
 def _gaps(
-    cases: Sequence[_Case], sequences: Sequence[str], classes: Sequence[str]
+    cases: Sequence[Pairing], sequences: Sequence[str], classes: Sequence[str]
 ) -> Iterator[str]:
     if not any(case.mask for case in cases):
         taken = f"The labels are the folders' names: {listing(sorted(set(classes)))}."

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..errors import InputError, listing, suggest
+from gpucurve.errors import InputError, listing, suggest
 
 
 def column_names(header: Iterable[object], source: str) -> list[str]:

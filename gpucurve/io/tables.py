@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 import python_calamine
 
-from ..errors import InputError
-from .delimited import find_header, split_delimited
-from .names import column_names, find_column, require_column
+from gpucurve.errors import InputError
+from gpucurve.io.delimited import find_header, split_delimited
+from gpucurve.io.names import column_names, find_column, require_column
 
 DAMAGE = (pa.ArrowException, python_calamine.CalamineError, gzip.BadGzipFile, zlib.error, EOFError)
 

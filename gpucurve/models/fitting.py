@@ -87,7 +87,7 @@ def fit_model(
 
 def folds_of(pilot: Pilot, seed: int) -> np.ndarray:
     """Deal the patients into folds in the order of their rarest class, so that each is spread."""
-    has = pilot.class_counts() > 0
-    rarest = np.where(has, has.sum(axis=0), np.inf).argmin(axis=1)
-    order = np.lexsort((stream(seed, Purpose.SPLIT).random(len(has)), rarest))
+    order = np.lexsort(
+        (stream(seed, Purpose.SPLIT).random(pilot.n_patients), pilot.rarest_classes())
+    )
     return order.argsort() % N_FOLDS

@@ -70,6 +70,8 @@ def fit_tree(
     {'margin': 1.0}
     """
     if isinstance(table, str | os.PathLike):
+        if os.fspath(table).lower().endswith(".h5"):
+            raise InputError(f"{table} is no table. For a cohort, a study's report has a tree.")
         frame = frame_of_table(read_table(table))
     elif hasattr(table, "columns"):
         frame = frame_of_dataframe(table)

@@ -91,7 +91,7 @@ class CurveDisplay:
 def draw_curves(curves: Mapping[str, Curve], summary: Summary) -> Figure:
     below = 0.6 + 0.25 * -(-(len(curves) + 1) // 3)
     figure = Figure(figsize=(WIDTH, height := 3.6 + below))
-    figure.subplots_adjust(left=0.11, right=0.98, bottom=below / height, top=1 - 0.3 / height)
+    figure.subplots_adjust(left=0.125, right=0.98, bottom=below / height, top=1 - 0.3 / height)
     legend = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.15), "ncols": 3}
     CurveDisplay(curves, summary, **legend).plot(figure.subplots())
     return figure

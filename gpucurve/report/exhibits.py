@@ -54,7 +54,7 @@ def _tree(dataset: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
         yield {
             "depth": depth,
             "condition": condition,
-            "contents": ", ".join(f"{n:,} {it}" for it, n in zip(names, counts, strict=True) if n),
+            "contents": ", ".join(f"{it}: {n:,}" for it, n in zip(names, counts, strict=True) if n),
             "answer": names[counts.argmax()] if is_end else None,
             "gain": None if is_end else f"gain {information_gain(labels[own], is_above):.3f}",
         }

@@ -5,6 +5,7 @@ from typing import Any
 
 from gpucurve.curves.limits import PILOTS_AHEAD
 from gpucurve.curves.planning import CANNOT_TELL, CLEAR
+from gpucurve.curves.power import FEWEST_TEST_PATIENTS
 
 Summary = Mapping[str, Any]
 
@@ -34,7 +35,7 @@ def measure_name(measure: str) -> str:
 
 def rows_each(summary: Summary) -> str:
     rows = summary["mean_rows_per_patient"]
-    return "" if rows == 1 else f" of {round(rows, 1):g} training rows each"
+    return "" if rows < 1.05 else f" of {round(rows, 1):g} training rows each"
 
 
 def headline(summary: Summary) -> str:
@@ -103,9 +104,11 @@ def recruitment_sentence(summary: Summary) -> str:
     chance = probability(summary["classifiers"][best]["chance_of_target"])
     odds = f"The chance that {best} is there with {summary['at']:,} is {chance}."
     if plan["patients"] is None:
+        return f"Reaching {target} is less likely than not, even with {horizon} patients. {odds}"
+    if plan["patients"] == summary["sizes"][0]:
         return (
-            f"Reaching {target} is unlikely with these features, even with {horizon} patients. "
-            f"{odds}"
+            f"{plan['classifier']} reaches {target} already with {plan['patients']:,} patients, "
+            f"the fewest that were measured: smaller --sizes would tell how few would do. {odds}"
         )
     high = f"{plan['high']:,}" if plan["high"] else f"over {horizon}, or never"
     far = plan["patients"] > PILOTS_AHEAD[1] * summary["n_patients"]
@@ -148,10 +151,14 @@ def _validation(summary: Summary) -> str:
     claim = f"the {metric_name(summary)} of {test['classifier']} is below {percent(test['bound'])}"
     if test["patients"] is None:
         return f"No test set is expected to show that {claim}: its forecast is not."
-    high = f"{test['high']:,}" if test["high"] else "no number at all"
+    spread = f"{test['low']:,} to {test['high'] or 0:,}, across the forecast's interval"
+    if test["high"] is None:
+        spread = f"{test['low']:,} at the interval's best end; at its worst, none would do"
+    elif test["high"] == FEWEST_TEST_PATIENTS:
+        spread = "the fewest for which the test holds"
     return (
         f"Showing that {claim}, with {test['power']:.0%} power, takes {test['patients']:,} new "
-        f"test patients ({test['low']:,} to {high}, across the forecast's interval)."
+        f"test patients ({spread})."
     )
 
 

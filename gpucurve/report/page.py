@@ -66,7 +66,7 @@ def report_html(
 
 def _pilot(summary: Summary, exhibits: Mapping[str, Any]) -> str:
     cases = f"{exhibits['n_cases']:,} cases, " * bool(exhibits["n_cases"])
-    sampled = " Rows are a sample, and the prevalence is that of all." * bool(
+    sampled = " Where rows were sampled, the prevalence is still that of all." * bool(
         cases and summary["source"].get("rows_per_class")
     )
     return (

@@ -51,6 +51,11 @@ class Pilot:
         np.add.at(counts, (self.patients, self.labels), 1)
         return counts
 
+    def rarest_classes(self) -> np.ndarray:
+        """Return, of each patient's classes, the one that the fewest patients have."""
+        has = self.class_counts() > 0
+        return np.where(has, has.sum(axis=0), np.inf).argmin(axis=1)
+
 
 def draw_pilot(dataset: Dataset, rows_per_patient: int, seed: int) -> Pilot:
     """Sample each patient's rows without replacement, as evenly between classes as they allow."""

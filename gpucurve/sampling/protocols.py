@@ -217,8 +217,7 @@ def _matched(pilot: Pilot) -> np.ndarray:
 
 def _quarter(pilot: Pilot, seed: int) -> np.ndarray:
     """Choose a quarter of the patients, in proportion to each one's rarest class."""
-    has = pilot.class_counts() > 0
-    rarest = np.where(has, has.sum(axis=0), pilot.n_patients + 1).argmin(axis=1)
+    has, rarest = pilot.class_counts() > 0, pilot.rarest_classes()
     order = stream(seed, Purpose.SPLIT).permutation(pilot.n_patients)
     order = order[np.argsort(rarest[order], kind="stable")]
     n_held = (pilot.n_patients + 2) // 4

@@ -13,6 +13,7 @@ loops and vectorises them. `build` swaps the names below for each target's own.
 Rules for a kernel:
 
 - It allocates nothing. The caller supplies outputs, and scratch space for each team.
+- Its arguments are arrays, numbers and tuples of those. CUDA cannot pass None to a launch.
 - All lanes of a team reach every `sync` and ``*_of_lanes`` call together.
 - A `sync` stands between one lane's write and another's read, and between a read and a rewrite.
 - Ties break by index, so that the number of lanes cannot change an answer.

@@ -24,6 +24,18 @@ class Report:
         return re.findall(r"\b(?:add|sub|mul|fma|div|rcp|sqrt|max|min)\.[\w.]*f64\b", self.ptx)
 
 
+def marshal(value):
+    """Have numba-cuda's own launcher pack all but the arrays, which would need a device."""
+    from numba.cuda.dispatcher import _Kernel
+    from numba.cuda.typing.typeof import typeof
+
+    if isinstance(value, tuple):
+        for item in value:
+            marshal(item)
+    elif not isinstance(value, np.ndarray):
+        _Kernel._prepare_args(SimpleNamespace(extensions=[]), typeof(value), value, 0, [], [])
+
+
 def launches_of(work):
     """Run `work` on the CPU, and return each different launch: (kernel, argument types)."""
     from numba.cuda.typing.typeof import typeof
@@ -31,6 +43,7 @@ def launches_of(work):
     seen, launch = {}, Target.launch
 
     def record(target, kernel, n_teams, *arguments):
+        marshal(arguments)
         seen[kernel, tuple(map(typeof, arguments))] = None
         launch(target, kernel, n_teams, *arguments)
 

@@ -38,7 +38,7 @@ def broken_knn(install_gpu, monkeypatch):
 
     def predict(target, fits, _right=kernels.PREDICTORS["knn"], **settings):
         answers = _right(target, fits, **settings)
-        answers.classes[...] ^= target is not CPU
+        answers.classes[...] *= target is CPU
         return answers
 
     monkeypatch.setitem(kernels.PREDICTORS, "knn", predict)

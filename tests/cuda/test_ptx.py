@@ -1,9 +1,12 @@
 """Every kernel that a study launches compiles for a real GPU."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
 import gpucurve
+from gpucurve_kernels.svm import rbf
 from gpucurve_kernels.svm.smo import solve
 from tests.cuda.compiling import compile_for, launches_of
 from tests.kernels.problems import problem
@@ -17,6 +20,8 @@ def studies():
     for n_classes in (2, 3):
         X, (y,), _, _ = problem(60, 3, n_classes, n_sets=1)
         gpucurve.run(X, y, classifiers="all", repeats=2, permutations=1, engine="cpu")
+    with mock.patch.object(rbf, "holds_gram", return_value=False):
+        gpucurve.fit_predict("svm-rbf", X, y, X, engine="cpu")
 
 
 @pytest.fixture(scope="module")

@@ -158,3 +158,14 @@ def test_a_launch_is_never_larger_than_the_device_or_its_memory():
     assert CudaTarget.n_teams(gpu, 10**6) == 32
     assert CudaTarget.n_teams(gpu, 10**6, scratch_bytes=100) == 4
     assert CudaTarget.n_teams(gpu, 2) == 2
+
+
+def test_an_svm_in_blocks_equals_the_cpus(simulated_gpu, monkeypatch):
+    monkeypatch.setattr("gpucurve_kernels.svm.rbf.holds_gram", lambda *_: False)
+    monkeypatch.setattr("gpucurve_kernels.svm.blocks.BLOCK_ROWS", 12)
+    data = problem(30, 3, n_sets=2, n_test=40)[:3]
+
+    got, expected = (gpucurve.fit_predict("svm-rbf", *data, engine=it) for it in ("cuda", "cpu"))
+
+    np.testing.assert_array_equal(got, expected)
+    assert "improve" in dict(simulated_gpu.launched)

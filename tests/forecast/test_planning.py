@@ -30,7 +30,7 @@ def test_the_range_of_patients_is_where_the_chance_passes_5_50_and_95_percent(a,
     for size, level in ((plan.low, 0.05), (plan.patients, 0.5), (plan.high, 0.95)):
         if size:
             assert one.chance_of(target, size) >= level - 0.005
-        if size != 1:
+        if size != 10:
             assert one.chance_of(target, size - 1 if size else 2000) <= level + 0.005
 
 
@@ -95,3 +95,12 @@ def test_where_the_paper_has_no_curve_there_is_no_plan():
     assert study.patients_for(0.2) is study.chance_of_reaching(0.2) is None
     assert (study.probability_best(), study.crossovers()) == ({}, [])
     assert "no forecast" in study.summary()["headline"]
+
+
+def test_nothing_is_promised_below_the_smallest_measured_size():
+    study = gpucurve.run(*table(300, shift=3), permutations=0, repeats=5, target_error=0.2)
+
+    assert study.patients_for(0.2).patients == study.patients_for(0.2).low == 60
+    assert "already with 60 patients, the fewest that were measured" in study.summary()["headline"]
+    assert study.forecast(at=4).high >= 0.5 > study.forecast(at=60).high
+    assert "No size below 60 was measured" in " ".join(study.cautions(4))

@@ -75,3 +75,23 @@ def test_compute_sanitizer_is_clean(tool):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
 
     assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-2000:]
+
+
+def test_an_svm_in_blocks_agrees_with_the_cpu():
+    data = problem(7000, 8, n_sets=2, n_test=600)[:3]
+
+    got, expected = (gpucurve.fit_predict("svm-rbf", *data, engine=it) for it in ("cuda", "cpu"))
+
+    assert np.mean(got == expected) >= 0.995
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_trained_model_agrees_with_the_cpus(name):
+    X, (y,), test, _ = problem(300, 6, 3, n_sets=1)
+
+    got, expected = (
+        gpucurve.train(X, y, classifier=name, engine=it).predict_proba(test, engine=it)
+        for it in ("cuda", "cpu")
+    )
+
+    assert np.mean(abs(got - expected) < 0.02) >= 0.99

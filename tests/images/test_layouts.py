@@ -7,6 +7,7 @@ import pytest
 
 import gpucurve
 from gpucurve.cli import main
+from gpucurve.io.grouping import patients_of
 
 IDS = [f"P{number:02}" for number in range(1, 8)]
 
@@ -36,6 +37,8 @@ def draft(tmp_path):
         ("{}/t2.mha", "{}/mask.mha"),
         ("{}/imaging.nii.gz", "{}/segmentation.nii.gz"),
         ("imagesTr/{}_0000.nii.gz", "labelsTr/{}.nii.gz"),
+        ("{}/t2.nrrd", "{}/Segmentation.seg.nrrd"),
+        ("{0}/anat/{0}_T2w.nii", "derivatives/labels/{0}/anat/{0}_T2w_seg.nii"),
         ("volume-{}.nii", "segmentation-{}.nii"),
     ],
 )
@@ -56,6 +59,49 @@ def test_a_patients_cases_stay_together(draft, case):
     assert table.patient.tolist() == sorted(IDS * 7)
     assert "49 cases of 7 patients" in notes
     assert "--patient-pattern" in notes
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "{count:04}_patient{n:02}", "{count:04}_K{n}", "{word}_{k}", "2021030{k}_K{n}",
+        "slice{k}_K{n}", "batch{k}/K{n}_1", "{other}/P{n}_1", "visit{k}/{n:03}/t2",
+        "{other}/{n:03}/t2", "{k}0X/K{n}", "{word}/t{k}", "TCGA-A7-A2{n}E-0{k}A",
+    ],
+)  # fmt: skip
+def test_other_numbers_and_folders_are_not_taken_for_patients(case):
+    words, others = (
+        ["ann", "bob", "cy", "di", "ed", "flo", "gus"],
+        ["ADI", "BACK", "DEB", "LYM", "MUC", "MUS", "NORM", "STR", "TUM"],
+    )
+    pairs = [(n, k) for n in range(7) for k in range(1, 10)]
+    keys = [
+        case.format(count=count, n=n, k=k, word=words[n], other=others[k - 1]).split("/")
+        for count, (n, k) in enumerate(pairs)
+    ]
+
+    patients, _, _ = patients_of(keys, has_masks=True, pattern=None)
+
+    assert (
+        len(set(patients))
+        == len({(it, n) for it, (n, _) in zip(patients, pairs, strict=True)})
+        == 7
+    )
+
+
+@pytest.mark.parametrize("mask", ["tumour_mask", "t2_mask"])
+def test_a_lone_mask_takes_all_the_sequences_of_its_folder(draft, mask):
+    table, _ = draft("{}/t2.nii", "{}/adc.nii", f"{{}}/{mask}.nii")
+
+    assert table.iloc[6].tolist()[2:] == [f"data/P07/{it}.nii" for it in ("adc", "t2", mask)]
+
+
+def test_dicom_slices_need_no_suffix(draft, tmp_path):
+    (series := tmp_path / "data/P01/t2").mkdir(parents=True)
+    for name in ("IM1", "IM2"):
+        (series / name).write_bytes(bytes(128) + b"DICM")
+
+    assert draft("{}/mask.nii")[0].image.tolist() == ["data/P01/t2"]
 
 
 def test_sequences_and_dicom_folders_become_columns(draft):
@@ -81,7 +127,7 @@ def test_folders_of_classes_give_labels_and_not_patients(draft):
 
     assert table.label.tolist() == ["benign"] * 7 + ["malignant"] * 7
     assert table.patient.tolist() == IDS * 2
-    assert "first number" in notes
+    assert "as 'P01' in" in notes
 
 
 def test_what_has_no_partner_is_named_and_left_blank(draft):
@@ -89,7 +135,7 @@ def test_what_has_no_partner_is_named_and_left_blank(draft):
 
     assert table["mask"].tolist()[-1] == ""
     assert "'P99'" in notes
-    assert "'Q1.png'" in notes
+    assert "Q1.png'" in notes
 
 
 def test_a_pattern_overrides_and_no_file_is_replaced(draft, tmp_path, capsys):

@@ -17,5 +17,5 @@ def saved(tmp_path_factory):
     )
     frame[MARKUP], frame["a"] = 1, frame["c"]
     folder = tmp_path_factory.mktemp("study")
-    gpucurve.run(frame, target_error=0.2, output=folder)
+    gpucurve.run(frame, target_error=0.03, output=folder)
     return folder

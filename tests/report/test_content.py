@@ -22,13 +22,13 @@ def part(folder, name):
 
 def test_it_opens_with_the_answer_in_three_sentences(saved):
     study = gpucurve.load(saved)
-    forecast, plan = study.forecast(), study.patients_for(0.2)
+    forecast, plan = study.forecast(), study.patients_for(0.03)
 
     first, second, third = part(saved, "answer").splitlines()
 
     assert f"With 200 patients, {study.best()} is" in first
     assert f"{forecast.error:.1%} (90% interval {forecast.low:.1%} to {forecast.high:.1%})" in first
-    assert f"at about {plan.patients} patients" in second
+    assert f"{plan.patients or plan.horizon:,} patients" in second
     assert "new site or scanner" in third
 
 

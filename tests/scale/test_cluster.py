@@ -81,3 +81,17 @@ def test_a_scheduler_that_does_not_answer_is_named(pilot, monkeypatch):
 
         with pytest.raises(gpucurve.InputError, match=f"No Dask scheduler answers at '{address}'"):
             gpucurve.run(pilot, scheduler=address)
+
+
+def test_losing_the_cluster_is_a_message(pilot):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as doomed:
+
+        def close_midway(stage, done, total):
+            if done:
+                doomed.close()
+
+        with pytest.raises(ConnectionError, match="cluster was lost"):
+            gpucurve.run(
+                pilot, scheduler=doomed.scheduler_address, repeats=500, progress=close_midway
+            )

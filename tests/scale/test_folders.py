@@ -49,3 +49,21 @@ def test_overwrite_leaves_no_stale_figure_and_all_the_users_files(tmp_path):
 
     assert not (tmp_path / "significance.png").exists()
     assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_a_command_that_fails_takes_nothing_over(tmp_path):
+    with study_folder(tmp_path, overwrite=False) as first:
+        with pytest.raises(gpucurve.InputError, match="at least 6"):
+            gpucurve.run(*table(5), output=tmp_path, overwrite=True)
+
+        first.check_held()
+
+
+def test_a_cohort_that_was_extracted_otherwise_is_kept(manifest, tmp_path):
+    options = {"unit": "region", "features": "red_mean", "output": tmp_path, **QUICK}
+    gpucurve.run(manifest, **options)
+    gpucurve.run(manifest, **options)
+    gpucurve.extract(manifest, "region", tmp_path / "cohort.h5", features="blue_mean")
+
+    with pytest.raises(gpucurve.InputError, match=r"cohort\.h5 is from other work"):
+        gpucurve.run(manifest, **options)

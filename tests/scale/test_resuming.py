@@ -7,8 +7,11 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import gpucurve
 from gpucurve import extraction
@@ -80,8 +83,12 @@ def test_extraction_survives_kills(manifest, tmp_path):
             process.kill()
     assert not cohort.exists()
 
-    with start(*command) as last:
-        assert last.wait() == 0
+    counting = (
+        "from gpucurve import extraction as e; measure = e.measure_case;"
+        "e.measure_case = lambda *it: (print('measuring'), measure(*it))[1];"
+    )
+    with start(*command, setup=counting) as last:
+        assert 0 < last.stdout.read().count("measuring") <= 18
 
     assert_same_dataset(gpucurve.load(cohort), gpucurve.extract(manifest))
     assert [it.name for it in tmp_path.iterdir()] == ["cohort.h5"]
@@ -160,9 +167,19 @@ def test_estimators_that_print_alike_share_no_work(pilot, tmp_path, monkeypatch)
             **options,
         )
 
-    got = gpucurve.run(pilot, classifiers=strong, output=tmp_path, **options)
+    with pytest.raises(gpucurve.InputError, match="holds another study"):
+        gpucurve.run(pilot, classifiers=strong, output=tmp_path, **options)
 
-    assert_same_study(got, gpucurve.run(pilot, classifiers=strong, **options))
+
+def test_an_estimator_whose_code_was_edited_starts_afresh(pilot, tmp_path):
+    def study(change, **options):
+        model = make_pipeline(FunctionTransformer(lambda X: change(X)), LogisticRegression())
+        return gpucurve.run(pilot, classifiers=model, repeats=2, permutations=0, **options)
+
+    with pytest.raises(KeyboardInterrupt):
+        study(abs, output=tmp_path, progress=interrupt_at(0.5))
+
+    assert_same_study(study(np.tanh, output=tmp_path), study(np.tanh))
 
 
 def test_a_case_is_measured_again_only_if_it_changed(manifest, tmp_path, monkeypatch):

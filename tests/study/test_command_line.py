@@ -90,3 +90,10 @@ def test_the_demo_shows_the_forecast_beside_the_truth(capsys, tmp_path, monkeypa
     assert "40 patients" in out
     assert (tmp_path / "gpucurve-demo-table" / "report.html").exists()
     assert 2 < float(row.split()[-1].rstrip("%")) < 6  # the known error at 200 patients
+
+
+def test_a_mistyped_option_gets_the_nearest(pilot, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", str(pilot), "--clasifiers", "knn"])
+
+    assert "Did you mean '--classifiers'" in capsys.readouterr().err

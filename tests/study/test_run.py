@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import threadpoolctl
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import gpucurve
@@ -215,3 +216,16 @@ def test_the_figure_has_the_measured_points_and_reaches_the_target():
 def test_bad_input_is_named(data, options, message):
     with pytest.raises(gpucurve.InputError, match=message):
         gpucurve.run(*data, **options)
+
+
+def test_estimators_run_on_one_thread_and_the_limits_are_put_back():
+    def threads():
+        return {it["num_threads"] for it in threadpoolctl.threadpool_info()}
+
+    seen = set()
+    spy = make_pipeline(FunctionTransformer(lambda X: (seen.update(threads()), X)[1]), SVC())
+    with threadpoolctl.threadpool_limits(2):
+        gpucurve.run(*table(), classifiers=spy, repeats=1, permutations=0, workers=2)
+        assert 2 in threads()
+
+    assert seen == {1}

@@ -148,3 +148,9 @@ def test_duplicate_rows_are_counted_only_across_patients(pilot, load):
 
     pilot.loc[9, ["volume", "größe"]] = pilot.loc[0, ["volume", "größe"]]
     assert ": 1. The first is line 11, a copy of line 2." in note(load(pilot), "Rows that")
+
+
+def test_a_column_that_only_one_class_has_is_a_possible_leak(load, pilot):
+    dataset = load(pilot.assign(margin=pilot.volume.where(pilot.label == "benign")))
+
+    assert any("Possible leak" in note and "'margin'" in note for note in dataset.notes)

@@ -37,13 +37,26 @@ def test_patients_with_no_label_are_left_out_and_named(join):
     dataset = join(GRADES[1:].assign(Grade=[*"ababababab", "NA", *"ab"]))
 
     assert len(dataset.patient_names) == 10
-    assert "2 of 12 patients ('P00', 'P11')" in dataset.notes[0]
+    assert "2 of 12 patients ('P00', 'P11')" in dataset.notes[1]
 
 
 def test_a_pattern_cuts_the_ids_that_it_fits(join, pilot):
     lesions = pilot.drop(columns="label").assign(patient=pilot.patient + ["_left", "_right"] * 12)
 
     assert len(join(GRADES, lesions, patient_pattern="(.*)_").patient_names) == 12
+
+
+def test_cases_are_never_matched_with_patients(join):
+    features = pd.DataFrame({"patient": np.arange(12) // 2 + 1, "case": range(1, 13), "x": 0.5})
+    grades = pd.DataFrame({"case": range(1, 13), "grade": ["a"] * 6 + ["b"] * 6})
+
+    assert join(grades, features).labels.tolist() == [0] * 6 + [1] * 6
+    with pytest.raises(gpucurve.InputError, match="may number different things"):
+        join(grades, features.drop(columns="case"))
+
+
+def test_a_blank_column_of_labels_is_filled(join, pilot):
+    assert join(GRADES, pilot.drop(columns="label").assign(grade="")).class_names == ("high", "low")
 
 
 def test_row_numbers_are_never_the_key(join, pilot):

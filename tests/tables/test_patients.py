@@ -127,3 +127,11 @@ def test_a_patterns_first_group_is_the_patient(pilot, load):
 def test_a_bad_patient_option_is_refused(options, message, pilot, load):
     with pytest.raises(InputError, match=message):
         load(pilot, **options)
+
+
+def test_tcga_barcodes_are_whole_patients(load, pilot):
+    barcodes = [f"TCGA-A{row // 6}-A26{'ABC'[row // 2 % 3]}" for row in range(24)]
+
+    assert len(load(pilot.assign(patient=barcodes)).patient_names) == 12
+    with pytest.raises(InputError, match="12 patients of the 24"):
+        load(pilot.assign(patient=[f"{it}-0{row % 2}A" for row, it in enumerate(barcodes)]))

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...dataset import Dataset
-from ...errors import InputError
-from .audit import audit
-from .categories import Categories, read_classes
-from .frame import Column, Frame
-from .identifiers import find_identifiers
-from .patients import NO_COLUMN, find_patient_column, read_patients, shared_stems
-from .selection import Patterns, select_features
+from gpucurve.dataset import Dataset
+from gpucurve.errors import InputError
+from gpucurve.io.tabular.audit import audit
+from gpucurve.io.tabular.categories import Categories, read_classes
+from gpucurve.io.tabular.frame import Column, Frame
+from gpucurve.io.tabular.identifiers import find_identifiers
+from gpucurve.io.tabular.patients import NO_COLUMN, find_patient_column, read_patients, shared_stems
+from gpucurve.io.tabular.selection import Patterns, select_features
 
 
 def assemble(

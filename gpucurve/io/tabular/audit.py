@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from ...dataset import Dataset
-from ...errors import listing
+from gpucurve.dataset import Dataset
+from gpucurve.errors import listing
 
 
 def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> list[str]:
@@ -27,6 +27,9 @@ def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) ->
         notes.append(f"Constant or empty, and so of no use: {listing(compress(names, flat))}.")
     # The few values of a nearly empty column fall apart by chance.
     apart = _apart(lows, highs) & (missing.mean(axis=0) < 0.5)
+    is_absent = np.isnan(lows)  # from a whole class; it tells the class if all the others have it
+    n_in_absent = is_absent.T @ np.unique(dataset.labels, return_counts=True)[1]
+    apart |= is_absent.any(axis=0) & ~is_absent.all(axis=0) & (missing.sum(axis=0) == n_in_absent)
     if len(lows) > 1 and apart.any():
         notes.append(
             "Possible leak: the classes are separated perfectly by "

@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ...errors import InputError, listing
-from .frame import Column, Frame, distinct
+from gpucurve.errors import InputError, listing
+from gpucurve.io.tabular.frame import Column, Frame, distinct
 
 MOST_CLASSES = 64
 # Scores such as 0, 0.5, 1 are classes, but more fractions than this are a measurement.
@@ -60,7 +60,7 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
     """
     spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
-    keys = [*map(key_of, values)]
+    keys = [*map(folded, values)]
     by_count = np.argsort(np.bincount(codes), kind="stable").tolist()
     names = {keys[at]: spellings[at] for at in by_count if keys[at] not in BLANKS}
 
@@ -79,7 +79,7 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
     )
 
 
-def key_of(value: str) -> str:
+def folded(value: str) -> str:
     """Return what all the spellings of a value have in common."""
     return IGNORED.sub("", normalize("NFKC", NEEDLESS_ZEROS.sub("", value))).casefold()
 

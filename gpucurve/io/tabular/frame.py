@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ..names import require_column
+from gpucurve.io.names import require_column
 
 if TYPE_CHECKING:
     import pyarrow as pa

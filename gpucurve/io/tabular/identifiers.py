@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .categories import FRACTION
-from .frame import Column, Frame, distinct
+from gpucurve.io.tabular.categories import FRACTION
+from gpucurve.io.tabular.frame import Column, Frame, distinct
 
 
 class Identifies(Enum):

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ...errors import InputError, listing
-from ..names import find_column
-from ..tables import Table
-from .categories import Categories, categorise, key_of
-from .frame import Frame
-from .identifiers import Identifies, find_identifiers
-from .patients import read_patients
-from .sources import frame_of_table
+from gpucurve.errors import InputError, listing
+from gpucurve.io.names import find_column
+from gpucurve.io.tables import Table
+from gpucurve.io.tabular.categories import Categories, categorise, folded
+from gpucurve.io.tabular.frame import Frame
+from gpucurve.io.tabular.identifiers import Identifies, find_identifiers
+from gpucurve.io.tabular.patients import read_patients
+from gpucurve.io.tabular.sources import frame_of_table
 
 
 def with_labels(
@@ -22,31 +22,52 @@ def with_labels(
     """Return a table with the column `label` of another, less the rows that have no label there."""
     rows, outcomes = frame_of_table(table), frame_of_table(labels)
     label = outcomes.require(label, f"Name its classes with {rows.option('label', 'NAME')}. ")
-    if table.find(label):
+    if (own := table.find(label)) and any(table.column(own)):
         raise InputError(f"{table.path} and {labels.path} both have {label!r}. Keep one.")
-    column = _id_column(rows, patient and rows.require(patient))
+    ours = _id_column(rows, patient and rows.require(patient))
+    column, their_column = _keys(rows, outcomes, ours, is_patient=bool(patient))
+    pattern = pattern if column == ours else None  # it is not meant for other IDs
     ids = read_patients(rows, column, rows.columns[column], pattern)
-    their_column = _id_column(outcomes, find_column(column, labels.names, outcomes.source))
     known = _labels_by_patient(outcomes, their_column, label, pattern)
 
-    found = np.array([known.get(key_of(name), "") for name in ids.names], object)
+    found = np.array([known.get(folded(name), "") for name in ids.names], object)
     _check_matches(table, labels, ids, known)
     if not any(found):
         raise InputError(f"{labels.path}: {label!r} is blank for all these patients. Fill it in.")
     kept, notes = found[ids.codes] != "", [*table.notes, *labels.notes]
+    notes.append(f"Labels were matched by {column!r} to {their_column!r} of {labels.path.name}.")
     if lost := [name for name, own in zip(ids.names, found, strict=True) if not own]:
         notes.append(
             f"Left out for having no {label!r} in {labels.path.name}: {len(lost):,} of "
             f"{len(found):,} patients ({listing(lost, 3)})."
         )
-    cells = *table.cells, pa.array(found[ids.codes], pa.string())
+    cells = {name: it for name, it in zip(table.names, table.cells, strict=True) if name != own}
+    cells[label] = pa.array(found[ids.codes], pa.string())
     return replace(
         table,
-        names=(*table.names, label),
-        cells=tuple(column.filter(kept) for column in cells),
+        names=tuple(cells),
+        cells=tuple(column.filter(kept) for column in cells.values()),
         lines=table.lines[kept],
         notes=tuple(notes),
     )
+
+
+def _keys(rows: Frame, outcomes: Frame, ours: str, is_patient: bool) -> tuple[str, str]:
+    """Return the column of each table to match on. One that both have comes first."""
+    if theirs := find_column(ours, [*outcomes.columns], outcomes.source):
+        return ours, theirs
+    theirs = _id_column(outcomes, None)
+    if shared := find_column(theirs, [*rows.columns], rows.source):
+        return shared, theirs
+    # Bare numbers match by chance, so both columns must be known to be the patients.
+    is_patient = is_patient or find_identifiers(rows, [ours])[ours] is Identifies.PATIENT
+    is_patient &= find_identifiers(outcomes, [theirs])[theirs] is Identifies.PATIENT
+    if not is_patient and all(it.isdecimal() for it in outcomes.columns[theirs].tolist() if it):
+        raise InputError(
+            f"{ours!r} of {rows.source} and {theirs!r} of {outcomes.source} may number different "
+            "things. If they are the same IDs, give the columns one name."
+        )
+    return ours, theirs
 
 
 def _id_column(frame: Frame, named: str | None) -> str:
@@ -81,7 +102,7 @@ def _labels_by_patient(
     for row, text in enumerate(frame.columns[column].tolist()):
         if pattern and (match := re.search(pattern, text)):
             text = match[min(match.re.groups, 1)] or ""
-        own, key = classes.names[code] if (code := classes.codes[row]) >= 0 else "", key_of(text)
+        own, key = classes.names[code] if (code := classes.codes[row]) >= 0 else "", folded(text)
         if key and own and known.get(key, "") not in ("", own):
             raise InputError(
                 f"{frame.place(row, label)}: the patient {text!r} is {own!r} here, and "
@@ -98,7 +119,7 @@ def _check_matches(table: Table, labels: Table, ids: Categories, known: dict[str
     def loosely(key: str) -> str:
         return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", key)
 
-    keys = {key_of(name): name for name in ids.names}
+    keys = {folded(name): name for name in ids.names}
     unused = {loosely(key): key for key in known if key not in keys}
     absent = [key for key in keys if key not in known]
     for key in absent:

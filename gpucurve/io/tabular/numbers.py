@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...errors import InputError
-from .frame import Frame
+from gpucurve.errors import InputError
+from gpucurve.io.tabular.frame import Frame
 
 OFTEN_MISSING = pa.array(["", "NA"])
 MISSING = (

@@ -7,10 +7,10 @@ from itertools import groupby
 
 import numpy as np
 
-from ...errors import InputError, listing
-from .categories import Categories, categorise, complete, group
-from .frame import Column, Frame
-from .identifiers import Identifies
+from gpucurve.errors import InputError, listing
+from gpucurve.io.tabular.categories import Categories, categorise, complete, group
+from gpucurve.io.tabular.frame import Column, Frame
+from gpucurve.io.tabular.identifiers import Identifies
 
 NO_COLUMN = "none"
 # A column with fewer values than this is a flag, and no list of patients.
@@ -18,6 +18,7 @@ FEWEST_PATIENTS = 3
 # Under a name that tells nothing, up to this many numbers are a stage or a grade.
 MOST_GRADES = 5
 WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
+TCGA_PATIENT = r"TCGA[-_]\w\w[-_][A-Z0-9]{4}"
 NUMBERED_WORD = re.compile(r"[^\W\d].*\d")
 
 
@@ -90,19 +91,19 @@ def read_patients(frame: Frame, name: str, column: Column, pattern: str | None) 
 def shared_stems(frame: Frame, ids: Sequence[str]) -> str | None:
     """Describe how IDs such as ``P01_left`` and ``P01_right`` could be joined, if they could.
 
-    A stem is an ID up to the end of its first, second or third number.
+    A stem is an ID up to the end of its first, second or third number, or a TCGA barcode.
     """
     if all(map(str.isdigit, ids)):
         return None
-    for n_numbers in range(1, 4):
-        pattern = r"^\D*\d+" + r"\D+\d+" * (n_numbers - 1)
+    is_tcga = all(re.match(TCGA_PATIENT, value) for value in ids)
+    for pattern in [TCGA_PATIENT] if is_tcga else [r"^\D*\d+" + r"\D+\d+" * n for n in range(3)]:
         match = re.compile(pattern).match
         by_stem: dict[str, list[str]] = {}
         for value in ids:
             by_stem.setdefault(stem[0] if (stem := match(value)) else value, []).append(value)
         if len(by_stem) == len(ids):
             break
-        if len(by_stem) >= FEWEST_PATIENTS and _look_alike(list(by_stem)):
+        if len(by_stem) >= FEWEST_PATIENTS and (is_tcga or _look_alike(list(by_stem))):
             first, second, *_ = max(by_stem.values(), key=len)
             return (
                 f"IDs such as {first!r} and {second!r} begin alike. If they are one patient's, "

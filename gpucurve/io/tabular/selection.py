@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...errors import InputError, listing, suggest
-from ..names import find_column, plain
-from .categories import MOST_CLASSES, categorise
-from .frame import Frame
-from .identifiers import counts_rows, is_diagnostic, words
+from gpucurve.errors import InputError, listing, suggest
+from gpucurve.io.names import find_column, plain
+from gpucurve.io.tabular.categories import MOST_CLASSES, categorise
+from gpucurve.io.tabular.frame import Frame
+from gpucurve.io.tabular.identifiers import counts_rows, is_diagnostic, words
 
 Patterns: TypeAlias = str | Iterable[str] | None
 
@@ -127,7 +127,9 @@ def numeric_columns(frame: Frame, names: list[str]) -> Mapping[str, np.ndarray]:
     ready = {name: column for name, column in ready.items() if isinstance(column, np.ndarray)}
     if len(ready) == len(names):
         return ready
-    from .numbers import read_numbers  # Arrays of numbers need not wait for Arrow's import.
+    from gpucurve.io.tabular.numbers import (
+        read_numbers,  # Arrays of numbers need not wait for Arrow's import.
+    )
 
     return ready | read_numbers(frame, [name for name in names if name not in ready])
 

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...dataset import Dataset
-from ...errors import InputError
-from ..names import column_names
-from .assemble import assemble
-from .frame import Column, Frame
-from .selection import Patterns
+from gpucurve.dataset import Dataset
+from gpucurve.errors import InputError
+from gpucurve.io.names import column_names
+from gpucurve.io.tabular.assemble import assemble
+from gpucurve.io.tabular.frame import Column, Frame
+from gpucurve.io.tabular.selection import Patterns
 
 if TYPE_CHECKING:
-    from ..tables import Table
+    from gpucurve.io.tables import Table
 
 NUMERIC_KINDS = "biuf"
 

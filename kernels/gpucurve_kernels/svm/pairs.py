@@ -59,6 +59,7 @@ def run_smo(
     """Improve `weights` in place, and return the intercepts, (n_subsets, n_problems, 1)."""
     xp = target.xp
     n_subsets, n_problems, n_rows = limits.shape
+    assert n_rows <= smo.ROW_MASK
     n_teams, space = target.scratch(n_subsets * n_problems, vectors=(np.float32, 3, n_rows))
     intercepts = xp.empty((n_subsets, n_problems), np.float32)
     target.launch(

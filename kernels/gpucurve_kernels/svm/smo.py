@@ -40,7 +40,6 @@ FLATTEST = float32(1e-12)  # stands in for the curvature between two identical r
 
 # A search keeps the row in the low bits of its score, and so finds both in one pass.
 ROW_MASK = 2**15 - 1
-MAX_ROWS = ROW_MASK + 1
 
 
 def fill_corner(limits: Array, weights: Array) -> None:

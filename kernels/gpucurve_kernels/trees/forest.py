@@ -29,19 +29,15 @@ def predict_forest(target: Target, fits: Fits, *, trees: int) -> Answers:
     Each split looks at the square root of the number of features. Weights are the rows' chances
     of being drawn, as in scikit-learn 1.9.
     """
-    return _launch(target, fits, trees, None)
+    return _launch(target, fits, trees, n_kept=0)[0]
 
 
 def keep_forest(target: Target, fits: Fits, trees: int) -> Kept:
     """Grow all of the trees that `predict_forest` would, for one subset under one labelling."""
-    shape, zeros = (trees, 2 * fits.train.shape[1]), target.xp.zeros
-    counts = zeros((*shape, fits.n_classes), np.int32)
-    kept = Kept(zeros((*shape, 2), np.int32), zeros(shape, np.float32), counts)
-    _launch(target, fits, trees, kept)
-    return kept
+    return _launch(target, fits, trees, n_kept=trees)[1]
 
 
-def _launch(target: Target, fits: Fits, trees: int, kept: Kept | None) -> Answers:
+def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Answers, Kept]:
     xp, lanes = target.xp, target.lanes
     _, max_train, n_features = fits.train.shape
     max_test, n_classes = fits.test.shape[1], fits.n_classes
@@ -51,21 +47,26 @@ def _launch(target: Target, fits: Fits, trees: int, kept: Kept | None) -> Answer
         packed=(np.int64, lanes, max_train),
         rows=(np.uint32, lanes, max_train),
         test_rows=(np.uint32, lanes, max_test),
-        stack=(np.int64, lanes, (max_train if kept else min(max_train, max_test)) + 1, 6),
+        stack=(np.int64, lanes, (max_train if n_kept else min(max_train, max_test)) + 1, 6),
         features=(np.uint32, lanes, 2, n_features),
         sums=(np.int64, lanes, 2, n_classes),
         links=(np.uint32, lanes, max_train + 1),
         histogram=(np.int64, lanes, N_BINS),
         occupied=(np.uint64, lanes, N_BINS // 64),
     )
-    answers = fits.blank_answers(xp)
+    answers, shape = fits.blank_answers(xp), (n_kept, 2 * max_train)
+    kept = Kept(
+        nodes=xp.zeros((*shape, 2), np.int32),
+        thresholds=xp.zeros(shape, np.float32),
+        counts=xp.zeros((*shape, n_classes), np.int32),
+    )
     target.launch(
         fit_and_predict, n_teams,
         bin_columns(target, fits), fits.n_train, fits.labels, fits.weights, fits.seeds,
         trees, math.isqrt(n_features),
         as_columns(xp, fits.test), fits.n_test, answers, Space(**arrays), kept,
     )  # fmt: skip
-    return answers
+    return answers, kept
 
 
 def fit_and_predict(
@@ -80,7 +81,7 @@ def fit_and_predict(
     n_test: Array,
     answers: Answers,
     spaces: Space,
-    kept: Kept | None,
+    kept: Kept,
 ) -> None:
     s, me, mine = spaces, team(), lane()
     space = Space(

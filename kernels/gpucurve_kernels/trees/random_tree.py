@@ -79,14 +79,14 @@ def grow(
     test: Array,
     n_test: int,
     space: Space,
-    kept: Kept | None,
+    kept: Kept,
     tree: int,
 ) -> None:
-    """Grow one tree, and add its votes. If trees are `kept`, this is their number `tree`."""
-    stack, totals = space.stack, space.sums[0]
+    """Grow one tree, and add its votes. If `kept` has room for trees, this is number `tree`."""
+    stack, totals, is_kept = space.stack, space.sums[0], len(kept.nodes) > 0
     for row in range(n_test):
         space.test_rows[row] = row
-    n_waiting = wait(stack, 0, 0, n_rows, 0, n_test, key, 0, kept)
+    n_waiting = wait(stack, 0, 0, n_rows, 0, n_test, key, 0, is_kept)
     n_nodes = 1
     while n_waiting:
         n_waiting -= 1
@@ -98,7 +98,7 @@ def grow(
         if largest < total:
             feature, lower, upper = choose(key, columns.bins, rows, n_tried, space)
         number = node[5]
-        if kept is not None:
+        if is_kept:
             kept.nodes[tree, number, FEATURE], kept.nodes[tree, number, CHILD] = feature, n_nodes
             for label in range(len(totals)):
                 kept.counts[tree, number, label] = totals[label]
@@ -106,16 +106,16 @@ def grow(
             add_votes(totals, total, space.test_rows[test_start:test_stop], space.votes)
             continue
         threshold = between(columns.highs[feature, lower], columns.lows[feature, upper])
-        if kept is not None:
+        if is_kept:
             kept.thresholds[tree, number] = threshold
         middle = deal(columns.bins[feature], lower, space.rows, start, stop)
         test_middle = deal(test[feature], threshold, space.test_rows, test_start, test_stop)
         left_key, right_key = scramble(key - uint64(1)), scramble(key - uint64(2))
         n_waiting = wait(
-            stack, n_waiting, middle, stop, test_middle, test_stop, right_key, n_nodes + 1, kept
+            stack, n_waiting, middle, stop, test_middle, test_stop, right_key, n_nodes + 1, is_kept
         )
         n_waiting = wait(
-            stack, n_waiting, start, middle, test_start, test_middle, left_key, n_nodes, kept
+            stack, n_waiting, start, middle, test_start, test_middle, left_key, n_nodes, is_kept
         )
         n_nodes += 2
 
@@ -130,13 +130,13 @@ def wait(
     test_stop: int,
     key: Scalar,
     number: int,
-    kept: Kept | None,
+    is_kept: bool,
 ) -> int:
     """Stack a node if it is to be kept or a test row reaches it, and return the stack's height."""
     node = stack[at(n_waiting)]
     node[0], node[1], node[2], node[3] = start, stop, test_start, test_stop
     node[4], node[5] = int64(key >> uint64(1)), number
-    return n_waiting + (kept is not None or test_stop > test_start)
+    return n_waiting + (is_kept or test_stop > test_start)
 
 
 @inlined
