@@ -1,5 +1,6 @@
 """Rough costs of fits, for sizing stacks, choosing an engine and telling the time remaining."""
 
+import math
 from dataclasses import dataclass
 
 from gpucurve.classifiers import OWN, Classifier
@@ -20,20 +21,21 @@ class Workload:
     def seconds_a_batch(self, classifier: Classifier, estimators: bool = False) -> float:
         """Return one core's time to within a small factor, with our kernels or with estimators."""
         n, d, others = self.n_train, self.n_features, self.n_classes - 1
+        pairs, depth, shared = n * (n + self.n_test), math.log2(n + 1) * others**0.5, 0.0
         match classifier.kind:
             case "svm-linear":
                 fit = 3e-8 * n * min(d, 30) * others
             case "svm-rbf":
-                fit = (1e-7 * n + 4e-10 * n * (n + self.n_test)) * others
+                shared, fit = pairs * (8e-10 + 2e-11 * d), (7e-8 * n + 1.3e-10 * pairs) * others
             case "knn":
-                fit = 2e-8 * self.n_test + 3e-11 * n * self.n_test
+                shared, fit = pairs * (1e-9 + 5e-11 * d), 2e-8 * self.n_test
             case "forest":
-                fit = 3e-8 * n * d**0.5 * classifier.settings["trees"]
+                fit = 6e-9 * n * depth * d**0.5 * classifier.settings["trees"]
             case _:
-                fit = 3e-8 * n * d
+                fit = 5e-9 * n * depth * d
         if estimators or classifier.kind == OWN:
-            fit = 1e-3 + 50 * fit
-        return self.n_labellings * fit
+            return self.n_labellings * (1e-3 + 50 * fit + 5 * shared)
+        return shared + self.n_labellings * fit
 
     def parts(self, classifier: Classifier, estimators: bool) -> int:
         """Return into how many runs of labellings to cut a lone batch, for workers to share.
