@@ -81,7 +81,7 @@ def dask(folder):
         for name, where in {"two threads": {"workers": 2}, "Dask": {"scheduler": client}}.items():
             gpucurve.run(dataset, repeats=2, engine="cpu", **where)  # loads the kernels
             start = time.perf_counter()
-            summaries.append(gpucurve.run(dataset, repeats=200, engine="cpu", **where).summary())
+            summaries.append(gpucurve.run(dataset, repeats=360, engine="cpu", **where).summary())
             seconds[name] = time.perf_counter() - start
     assert summaries[0] == summaries[1]
     local, remote = seconds.values()

@@ -4,11 +4,12 @@ import functools
 import operator
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from gpucurve.engines.allocator import keeping_memory
 from gpucurve.engines.executors import Result, Workers, count_workers, threads
 from gpucurve.errors import InputError
 
@@ -31,6 +32,9 @@ class Cluster(Workers):
 
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self.pool.submit(keeping_memory, function, *arguments)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         shared = self.share(functools.partial(function, *arguments))

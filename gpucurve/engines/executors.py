@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -35,6 +35,9 @@ class Workers:
     def share(self, value: Any) -> Any:
         """Return what to give many tasks in place of a value, so that it is sent only once."""
         return value
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self.pool.submit(function, *arguments)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function where the work will be done, as to ask about the hardware there."""

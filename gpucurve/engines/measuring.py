@@ -26,6 +26,7 @@ from gpucurve_kernels.target import Target
 
 BYTES_A_THREAD = 600 * 2**20  # a task that needs more keeps other threads waiting
 MOST_SUBMITTED = 1000  # to a cluster, at one time
+BUNDLE_MICROSECONDS, BUNDLES_A_THREAD = 1_000_000, 16
 
 
 class Measurement:
@@ -102,7 +103,10 @@ class _Job:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Job, (self.protocol, self.classifiers, self.loads, self.engines)
 
-    def run(self, task: Task) -> list[Tally]:
+    def run_all(self, tasks: Sequence[Task]) -> list[list[Tally]]:
+        return [*map(self._run, tasks)]
+
+    def _run(self, task: Task) -> list[Tally]:
         at = task.size_index
         jobs = [
             (one := self.classifiers[n], choose(self.engines[n][at], one, self.loads[at]).engine)
@@ -120,23 +124,30 @@ def _completed(
     workers: Workers, job: _Job, tasks: dict[int, Task]
 ) -> Iterator[tuple[int, list[Tally]]]:
     """Yield each task's number and tallies as it ends."""
-    shared = workers.share(job)
+    shared, n_threads = workers.share(job), workers.n_threads
     queues = [deque(it for it in tasks.items() if it[1].on_gpu == gpu) for gpu in (True, False)]
-    running: dict[Future[list[Tally]], tuple[int, Task]] = {}
-    ended: SimpleQueue[Future[list[Tally]]] = SimpleQueue()
+    running: dict[Future[list[list[Tally]]], dict[int, Task]] = {}
+    ended: SimpleQueue[Future[list[list[Tally]]]] = SimpleQueue()
+    # A cluster takes milliseconds to hand anything out, so it gets short tasks in bundles.
+    share = sum(task.microseconds for task in tasks.values()) // (BUNDLES_A_THREAD * n_threads)
+    bundled = 0 if workers.is_local else min(share, BUNDLE_MICROSECONDS)
 
     def may_start(task: Task) -> bool:
         if not workers.is_local:
             return len(running) < MOST_SUBMITTED
-        sizes = [other.n_bytes for _, other in running.values() if other.on_gpu == task.on_gpu]
-        has_room = sum(sizes) + task.n_bytes <= BYTES_A_THREAD * workers.n_threads
-        return not sizes or (not task.on_gpu and has_room and len(sizes) < 3 * workers.n_threads)
+        others = [it for bundle in running.values() for it in bundle.values()]
+        sizes = [other.n_bytes for other in others if other.on_gpu == task.on_gpu]
+        has_room = sum(sizes) + task.n_bytes <= BYTES_A_THREAD * n_threads
+        return not sizes or (not task.on_gpu and has_room and len(sizes) < 3 * n_threads)
 
     while running or any(queues):
         for queue in queues:
             while queue and may_start(queue[0][1]):
-                future = workers.pool.submit(_Job.run, shared, queue[0][1])
-                running[future] = queue.popleft()
+                bundle = dict([queue.popleft()])
+                while queue and sum(it.microseconds for it in bundle.values()) < bundled:
+                    bundle.update([queue.popleft()])
+                future = workers.submit(_Job.run_all, shared, [*bundle.values()])
+                running[future] = bundle
                 future.add_done_callback(ended.put)
         future = ended.get()
-        yield running.pop(future)[0], future.result()
+        yield from zip(running.pop(future), future.result(), strict=True)

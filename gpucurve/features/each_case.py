@@ -28,7 +28,7 @@ def each_case(
     """
     shared, most = workers.share(work), LARGE_CASE_VALUES if workers.is_local else float("inf")
     futures = {
-        at: workers.pool.submit(_attempt, shared, at, case, microns_per_pixel, map, most)
+        at: workers.submit(_attempt, shared, at, case, microns_per_pixel, map, most)
         for at, case in cases.items()
     }
     for at, case in cases.items():
