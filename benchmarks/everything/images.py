@@ -68,7 +68,10 @@ def map_cases(folder, manifest):
             f"`predict`, {len(truth)} x {len(truth)} pixels",
             lambda path=path: gpucurve.probability_map(model, path, **ONE_CORE).classes[0] > 0,
             ("predict", folder / "pixels.h5", path, "-o", folder / "maps", *FLAGS),
-            {f"scikit-image, {who}": partial(map_with_peer, it, path) for who, it in peers.items()},
+            {
+                f"scikit-image and {who}": partial(map_with_peer, it, path)
+                for who, it in peers.items()
+            },
             lambda *maps, truth=truth: "Dice {:.2f} / {:.2f}".format(
                 *(dice(it, truth) for it in maps)
             ),

@@ -49,17 +49,21 @@ def command_line(*arguments):
     subprocess.run(command, check=True, capture_output=True)
 
 
+def figure(seconds):
+    return f"{seconds:.2g}" if seconds < 10 else f"{seconds:,.0f}"
+
+
 def row(case):
     cells = [case.name, "", "", "", "", ""]
     if case.ours:
         ours, result = timed(case.ours, COMPILING)
-        cells[1] = f"{ours:.3g}"
+        cells[1] = figure(ours)
     if case.command:
-        cells[2] = f"{timed(lambda: command_line(*case.command), COMPILING)[0]:.3g}"
+        cells[2] = figure(timed(lambda: command_line(*case.command), COMPILING)[0])
     if peers := {name: timed(peer) for name, peer in case.peers.items()}:
-        fastest = min(peers, key=lambda name: peers[name][0])
-        ratio = peers[fastest][0] / ours
-        cells[3:5] = f"{peers[fastest][0]:.3g} {fastest}", f"{ratio:.{int(ratio < 10)}f}x"
+        ratio = min(seconds for seconds, _ in peers.values()) / ours
+        cells[3] = "; ".join(f"{name} {figure(seconds)}" for name, (seconds, _) in peers.items())
+        cells[4] = f"{ratio:,.{int(ratio < 10)}f}x"
         cells[5] = case.check(result, next(iter(peers.values()))[1])
     return f"| {' | '.join(cells)} |"
 
