@@ -9,6 +9,7 @@ from gpucurve.dataset import Dataset
 from gpucurve.errors import InputError
 
 N_AXES = 3
+FLOOR = 0.2  # of likeness. Without it, each stray clump of a few rows takes an axis.
 MOST_ROWS = 2000
 FARTHEST = 3.0  # In standard deviations. One outlier would otherwise take an axis for itself.
 
@@ -55,10 +56,9 @@ def graph_embedding(dataset: Dataset, seed: int, most_rows: int = MOST_ROWS) -> 
 
     # A Gaussian of the usual distance joins every pair, so the graph cannot fall into pieces.
     squares = pdist(features, "sqeuclidean")
-    likeness = squareform(
-        np.exp(-squares / np.median(squares[squares > 0])).astype(np.float32) + 1e-9
-    )
-    coordinates = spectral_embedding(likeness, n_components=N_AXES, random_state=seed)
+    likeness = np.exp(-squares / np.median(squares[squares > 0])) + FLOOR
+    graph = squareform(likeness.astype(np.float32))
+    coordinates = spectral_embedding(graph, n_components=N_AXES, random_state=seed)
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
 
 

@@ -39,10 +39,8 @@ def patients_of(
     if pattern is not None:
         patients, how = _cut(paths, pattern), f"Patients are cut out by {pattern!r}."
     elif found := next((ids for it in named if len(set(ids := _cut(paths, it))) > 1), None):
-        patients, how = (
-            found,
-            f"Patients are named in the paths, as {found[0]!r} in {paths[0]!r}. {REMEDY}",
-        )
+        patients = found
+        how = f"Patients are named in the paths, as {found[0]!r} in {paths[0]!r}. {REMEDY}"
     else:
         patients = _stems(names)
         n_joined = len(keys) - len(set(patients))
