@@ -11,7 +11,9 @@ import io
 import logging
 import os
 import re
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -44,11 +46,20 @@ class _CompileNotice(logging.Handler):
         print("Compiling kernels for this machine. Later runs will reuse them.", file=sys.stderr)
 
 
+def _interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that strikes while an object is being freed."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def launch() -> None:
     """Run the command line as a process of its own."""
     kernels = logging.getLogger("gpucurve_kernels")
     kernels.setLevel(logging.INFO)
     kernels.addHandler(_CompileNotice())
+    sys.unraisablehook = _interrupt_again
     status = main()
     if status == INTERRUPTED:
         # Python would wait for the threads' kernels, which cannot be stopped.

@@ -1,6 +1,8 @@
 """What all our HDF5 files share: a named format, a version, and a write that is all or nothing."""
 
 import io
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,7 +37,7 @@ class Format:
     @contextmanager
     def writing(self, path: Path) -> Iterator[h5py.File]:
         """Yield a file in memory, then write its bytes: HDF5 crashes if a disk fills under it."""
-        with h5py.File(content := io.BytesIO(), "w") as file:
+        with _uninterrupted(), h5py.File(content := io.BytesIO(), "w") as file:
             file.attrs["format"] = self.name
             file.attrs["format_version"] = self.version
             file.attrs["gpucurve_version"] = gpucurve.__version__
@@ -59,3 +61,20 @@ class Format:
                 yield file
         except (OSError, KeyError) as error:
             raise InputError(f"{path} is damaged ({error}). {remedy}") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C, which h5py would swallow if it struck in one of its callbacks."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and callable(signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    caught: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if caught:
+            signal.raise_signal(signal.SIGINT)

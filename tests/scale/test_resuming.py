@@ -30,8 +30,10 @@ def _save_at_every_step(monkeypatch):
 
 def start(*arguments, setup=""):
     """Start the real command, saving so often that a kill is likely to strike in a write."""
+    # A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
     code = (
         "from gpucurve.io import journal; journal.SECONDS_APART, journal.SAVING_SHARE = 0, 1e9;"
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         f"{setup}from gpucurve.cli import launch; launch()"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -58,7 +60,10 @@ def interrupt_at(share, stage="Training"):
 
 @posix
 def test_a_study_survives_kills_at_random_moments(pilot, tmp_path):
-    moments, command = random.Random(0), ("run", pilot, "-o", tmp_path, "--repeats", 150)
+    moments, command = (
+        random.Random(0),
+        ("run", pilot, "-o", tmp_path, "--repeats=150", "--workers=1"),
+    )
     for kill in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL):
         with start(*command) as process:
             wait_for_a_save(process, tmp_path / UNFINISHED)
@@ -127,6 +132,21 @@ def test_a_full_disk_is_a_message_and_loses_nothing(pilot, manifest, tmp_path, c
     (assert_same_study if command == "run" else assert_same_dataset)(
         gpucurve.load(output), expected
     )
+
+
+def test_ctrl_c_waits_until_hdf5_has_closed_and_is_not_lost(tmp_path):
+    before, steps = signal.signal(signal.SIGINT, signal.default_int_handler), []
+
+    def write():
+        with journal.JOURNAL.writing(tmp_path / "file.h5"):
+            signal.raise_signal(signal.SIGINT)
+            steps.append("went on")
+
+    with pytest.raises(KeyboardInterrupt):
+        write()
+
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert (steps, [*tmp_path.iterdir()]) == (["went on"], [])
 
 
 def test_only_the_unfinished_part_is_run_again(pilot, tmp_path):
