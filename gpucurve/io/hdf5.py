@@ -43,7 +43,7 @@ class Format:
             file.attrs["gpucurve_version"] = gpucurve.__version__
             yield file
         with replacing(path) as draft:
-            draft.write_bytes(content.getbuffer())
+            draft.write_bytes(content.getvalue())
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[h5py.File]:
