@@ -1,6 +1,5 @@
 """The inverse power law of learning curves, and its least-squares fit."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,14 +37,6 @@ class PowerLaw:
         """Return the error, at most 1, at a training size or at each of an array of them."""
         errors = np.minimum(self.a * np.asarray(size, float) ** -self.alpha + self.b, 1.0)
         return errors if errors.ndim else float(errors)
-
-    def size_for(self, error: float) -> float:
-        """Return the size at which the curve comes down to an error; infinity if it never does."""
-        if self.error_at(1) <= error:
-            return 1.0
-        if error <= self.b or self.alpha == 0:
-            return math.inf
-        return math.exp(min(math.log(self.a / (error - self.b)) / self.alpha, 700))
 
 
 def fit_power_law(

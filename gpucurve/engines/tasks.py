@@ -13,7 +13,7 @@ from gpucurve.sampling.protocols import Protocol
 from gpucurve_kernels.target import CPU, Target
 
 # In seconds of one core. A stack is long enough to hide Python and short enough to share out
-# evenly, and no task is so long that losing it to a crash would matter.
+# evenly. A crash loses a running task, so tasks are short, unless one fit is long by itself.
 STACK_SECONDS, LONGEST_SECONDS = 0.04, 5.0
 
 

@@ -105,7 +105,7 @@ def _curvatures(plane: PixelPlane, scale: int) -> Array:
 
 
 def _eigenvalues(xp: Any, matrices: Array) -> Array:
-    """Do as `eigvalsh` does for up to 3 x 3, by formula (Smith, CACM 1961): ten times as fast."""
+    """Do as `eigvalsh` does for up to 3 x 3, by formula (Smith, CACM 1961)."""
     size = matrices.shape[1]
     m = xp.ascontiguousarray(matrices.transpose(1, 2, 0), dtype=np.float64)
     mean = sum(m[i, i] for i in range(size)) / size

@@ -1,4 +1,4 @@
-"""The model file: a description in JSON, and named arrays. docs/maps.md gives the layout."""
+"""The model file: a description in JSON, and named arrays. docs/formats.md has the layout."""
 
 import json
 from collections.abc import Mapping

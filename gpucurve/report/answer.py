@@ -1,6 +1,7 @@
 """The three sentences that a report opens with: what to expect, with how many, and how surely."""
 
 from gpucurve.curves.planning import CLEAR
+from gpucurve.curves.significance import MIN_PERMUTATIONS
 from gpucurve.report.headline import (
     Summary,
     metric_name,
@@ -42,7 +43,8 @@ def answer(summary: Summary, error_if_doubled: float | None) -> list[str]:
 def signal_sentence(summary: Summary) -> str:
     n_labellings = f"{summary['permutations']:,} random labellings"
     if summary["signal"] is None:
-        return f"This was not tested: the study had {n_labellings}, and the test takes 19."
+        needed = f"the test takes {MIN_PERMUTATIONS}"
+        return f"This was not tested: the study had {n_labellings}, and {needed}."
     if summary["protocol"] == "paper":
         found = "At least one" if summary["signal"] else "No"
         return f"{found} classifier beat {n_labellings} (p < 0.05) at three sizes or more."
