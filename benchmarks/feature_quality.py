@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import gpucurve
-from gpucurve.engines.executors import threads
+from gpucurve.parallel.executors import threads
 
 # The patients to train on, the step between those that chose the features, and the options.
 COHORTS = {

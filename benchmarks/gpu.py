@@ -75,7 +75,7 @@ def hardware_tests():
 
 def main():
     sys.path[:0] = PATHS
-    from gpucurve.engines.targets import Unavailable, cuda_target
+    from gpucurve.parallel.devices import Unavailable, cuda_target
 
     try:
         print(cuda_target().describe(), flush=True)

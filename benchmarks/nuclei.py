@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 
 import gpucurve
 from gpucurve.features import blobs
-from gpucurve.io.formats.outlines import read_outlines
+from gpucurve.io.images.formats.outlines import read_outlines
 
 TOLERANCE_MICRONS = 3  # 6 pixels at 20x.
 CENTRE_MICRONS = 2.25  # Pixels this near a marked centre are the positives of the fit.

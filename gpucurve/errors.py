@@ -1,31 +1,26 @@
-"""The error that bad input raises, and the pieces of its messages."""
+"""The error that bad input raises, and the pieces that messages are made of."""
 
 import difflib
-from collections.abc import Collection, Iterable
-from numbers import Integral
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """The data or the options cannot be used. The message names the cause and the remedy."""
+    """The data or the options cannot be used. The message names the cause and the remedy.
+
+    A message names an option in backquotes, as a Python keyword: `seed`, or `patient='none'`.
+    The command line rewrites these as flags.
+    """
 
 
-def whole_number(name: str, value: object, *, least: int, most: int | None = None) -> int:
-    """Return an option's value as an int, or refuse it."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if whole and not isinstance(value, bool):
-        number: int = int(value)  # type: ignore[call-overload]
-        if least <= number and (most is None or number <= most):
-            return number
-    allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-    raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+def keyword(name: str, value: object) -> str:
+    """Write an option with its value, for a message.
 
-
-def one_of(name: str, value: object, valid: Collection[str]) -> str:
-    """Return the valid choice that an option names, whatever its letter case, or refuse it."""
-    choice = str(value).lower().replace("-", "_")
-    if choice not in valid:
-        raise InputError(f"There is no {name} {value!r}. {suggest(str(value), valid)}")
-    return choice
+    Examples
+    --------
+    >>> keyword("patient", "none")
+    "`patient='none'`"
+    """
+    return f"`{name}={value!r}`"
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
@@ -41,7 +36,7 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     names = {option.casefold(): option for option in valid}
     if near := difflib.get_close_matches(name.casefold(), names):
         return f"Did you mean {' or '.join(repr(names[option]) for option in near)}?"
-    return f"Choose from {listing(names.values())}."
+    return f"Choose from {listing(names.values(), most=12)}."
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -55,3 +50,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Write a number with its noun.
+
+    Examples
+    --------
+    >>> counted(1, "patient"), counted(1200, "patient"), counted(2, "class", "classes")
+    ('1 patient', '1,200 patients', '2 classes')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -22,7 +22,7 @@ def main():
     parser.add_argument("--short", action="store_true", help="only a few small inputs")
     parser.add_argument("words", nargs="*")
     arguments = parser.parse_args()
-    print("| Case | Python (s) | Command (s) | Peers (s) | Fastest peer / ours | Answers |")
+    print("| Case | Python (s) | Command (s) | Peers (s) | Fastest peer / ours | Predictions |")
     print("| --- | ---: | ---: | --- | ---: | --- |")
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         groups = (it.cases(Path(folder), arguments.short) for it in (fits, studies, tables, images))

@@ -12,8 +12,8 @@ import gpucurve
 from benchmarks.everything.fits import estimator, libraries
 from benchmarks.everything.studies import FLAGS, ONE_CORE, pilot
 from benchmarks.everything.timing import Case, equal
-from gpucurve.io.tables import read_table
-from gpucurve.io.tabular import dataset_from_table
+from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.sources import dataset_from_table
 
 FILES = {
     "300 x 2,000": (300, 2000, {}),

@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.forecast.tasks import generator
-from gpucurve.classifiers import DEFAULT_CLASSIFIERS, parse_classifiers
-from gpucurve.curves.metrics import error_of
-from gpucurve.engines.cluster import working
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS
+from gpucurve.classifiers.parsing import parse_classifiers
+from gpucurve.data.counts import Counts
+from gpucurve.engines.measurement import Measurement
 from gpucurve.errors import InputError
-from gpucurve.io.atomic import replacing
-from gpucurve.record import Counts
+from gpucurve.io.store.atomic import replacing
+from gpucurve.parallel.options import LocalOptions
+from gpucurve.parallel.runtime import start
+from gpucurve.sampling.design import design_for
 from gpucurve.sampling.pilot import draw_patients, draw_pilot
-from gpucurve.sampling.protocols import protocol_for
-from gpucurve.settings import Settings
-from gpucurve.stages import Stages
+from gpucurve.sampling.settings import Settings
 
 TRUTH_SIZES = (15, 30, 50, 80, 125, 200, 400, 1000)
 PAPER_PERMUTATIONS = 2  # with 50 repeats, P_n is a share of 100 runs
@@ -48,10 +49,10 @@ class Measured:
 def cached(path, work):
     """Return what `work` returns, from a file if it has been run before."""
     if not path.exists():
-        start, result = time.process_time(), work()
+        began, result = time.process_time(), work()
         with replacing(path) as draft:
             draft.write_bytes(pickle.dumps(result))
-        print(f"{path.stem}: {time.process_time() - start:.1f} s", file=sys.stderr)
+        print(f"{path.stem}: {time.process_time() - began:.1f} s", file=sys.stderr)
     return pickle.loads(path.read_bytes())
 
 
@@ -65,7 +66,7 @@ def _measure_task(task):
     classifiers = parse_classifiers([DEFAULT_CLASSIFIERS, *task.others])
     settings = Settings(
         protocol="resampled", metric=task.metric, sizes=None, repeats=task.repeats, permutations=0,
-        rows_per_patient=task.rows_per_patient, at=200, target_error=None, seed=0,
+        rows_per_patient=task.rows_per_patient, seed=0,
     )  # fmt: skip
     whole = draw_pilot(dataset, task.rows_per_patient, seed=0)
     sizes = [size for size in TRUTH_SIZES if size <= min(task.largest, 0.82 * whole.n_patients)]
@@ -73,9 +74,9 @@ def _measure_task(task):
     for size in sizes:
         # The error varies less between large subsets, as long as many patients are left to test.
         steadier = min(1, 100 / size) ** 0.5 if whole.n_patients > 600 else 1
-        one_size = replace(settings, sizes=(size,), repeats=round(task.truth_repeats * steadier))
+        one_size = settings.at_sizes([size], repeats=round(task.truth_repeats * steadier))
         confusion = _run(whole, classifiers, one_size).counts.confusion
-        truth.append(error_of(confusion.sum(axis=(1, 2)), task.metric))
+        truth.append(settings.scored_by.value(confusion.sum(axis=(1, 2))))
 
     pilots = []
     for seed, n_patients in enumerate(task.pilots):
@@ -108,7 +109,7 @@ def _draw(rng, dataset, n_patients, task, seed):
 
 
 def _run(pilot, classifiers, settings):
-    protocol = protocol_for(pilot, settings)
-    with working(1) as workers:
-        counts = Stages("cpu", workers, lambda *_: None).measure("", protocol, classifiers)
-    return Run(replace(settings, sizes=protocol.sizes), counts, float(pilot.n_train.mean()))
+    protocol = design_for(pilot, settings)
+    with start(LocalOptions(engine="cpu", workers=1)) as runtime:
+        counts = Measurement(protocol, classifiers, runtime).finish("")
+    return Run(settings.at_sizes(protocol.sizes), counts, float(pilot.n_train.mean()))

@@ -8,19 +8,19 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.forecast.corpus import Measured, Run
-from gpucurve.classifiers import SETTINGS, parse_classifier
+from gpucurve.classifiers import SPECS
+from gpucurve.classifiers.parsing import parse_classifier
 from gpucurve.curves.evidence import to_arcsine, weigh
 from gpucurve.curves.forecast import COVERAGE, REACH, paper_laws
+from gpucurve.curves.power_law import MIN_SIZES
 from gpucurve.curves.prior import (
     KINDS,
     PROBES,
     Prior,
     contexts,
-    kind_of,
     shift_terms,
     variance_terms,
 )
-from gpucurve.curves.significance import MIN_SIZES, significance
 
 # The ridge penalty of each context, against a total weight of 1 a task. A coefficient that holds
 # for only one kind of classifier needs more evidence than one that holds for all.
@@ -55,14 +55,16 @@ class Case:
     @functools.cached_property
     def kinds(self):
         return [
-            kind_of(parse_classifier(name)) if name.partition(":")[0] in SETTINGS else "other"
+            (one := parse_classifier(name)).spec.behaves_as(one.settings)
+            if name.partition(":")[0] in SPECS
+            else None
             for name in self.task.classifiers
         ]
 
     @functools.cached_property
     def test(self):
         """The test of significance. Where the paper would refuse, every size is fitted."""
-        test = significance(self.run.counts, self.run.settings.protocol, self.run.settings.metric)
+        test = self.run.settings.procedure.test(self.run.counts, self.run.settings.scored_by)
         return replace(test, fitted=test.fitted | (test.fitted.sum(axis=1) < MIN_SIZES)[:, None])
 
     @functools.cached_property

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.forecast.fitting import Trainer, cases_of
+from gpucurve.curves.backtested_range import HORIZON, PILOTS_AHEAD
 from gpucurve.curves.forecast import curves_from
-from gpucurve.curves.limits import HORIZON, PILOTS_AHEAD
 from gpucurve.curves.planning import crossovers, probability_best, recruitment
 from gpucurve.curves.power_law import fit_power_law
 from gpucurve.curves.prior import PROBES

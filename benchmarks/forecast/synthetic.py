@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset
 
 
 def log_uniform(rng, low, high):

@@ -10,7 +10,7 @@ import pandas as pd
 
 import gpucurve
 from benchmarks.forecast import synthetic
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset
 
 PILOT_SIZES = (15, 25, 40, 60, 100)
 IMAGE_UNITS = {"tcga_lgg": "pixel", "msd_hippocampus": "pixel", "ebhi_seg": "region"}

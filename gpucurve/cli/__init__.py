@@ -1,8 +1,7 @@
 """The command line: one module a command.
 
-A command's module has ``add_parser(commands)``, which adds a subparser named after the module,
-and ``main(arguments)``, which returns an exit status or None. It imports NumPy and the like inside
-``main``, so that ``--help`` answers at once.
+A command's module has ``add_arguments(parser)``, and ``main(arguments)``, which returns an exit
+status or None. Only the chosen command is imported, so that ``--help`` answers at once.
 """
 
 import argparse
@@ -20,19 +19,19 @@ from importlib import import_module
 import gpucurve
 from gpucurve.errors import InputError, suggest
 
-COMMANDS: tuple[str, ...] = (
-    "demo",
-    "run",
-    "forecast",
-    "verify",
-    "manifest",
-    "extract",
-    "embed",
-    "train",
-    "predict",
-    "tree",
-    "info",
-)
+COMMANDS = {
+    "demo": "run a whole study on bundled or synthetic data",
+    "run": "forecast each classifier's performance from a pilot",
+    "forecast": "ask new questions of a finished study, with no retraining",
+    "verify": "forecast from pilots of a larger cohort, then measure what happens",
+    "manifest": "draft a manifest from a folder of images",
+    "extract": "measure the images of a manifest, and store the features",
+    "embed": "draw a dataset in three dimensions, by class",
+    "train": "fit one classifier to all the patients, and save it",
+    "predict": "write a probability map of each image",
+    "tree": "print a decision tree, with the gain of each split",
+    "info": "show which engines work here",
+}
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -75,9 +74,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {gpucurve.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    modules = {name: import_module(f"{__name__}.{name}") for name in COMMANDS}
-    for module in modules.values():
-        module.add_parser(commands)
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    argv = sys.argv[1:] if argv is None else argv
+    if chosen := next((word for word in argv if word in COMMANDS), None):
+        module = import_module(f"{__name__}.{chosen}")
+        module.add_arguments(commands.choices[chosen])
 
     arguments, unknown = parser.parse_known_args(argv)
     if unknown:
@@ -91,7 +93,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A class may be named in a script that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return modules[arguments.command].main(arguments) or 0
+        return module.main(arguments) or 0
     except (InputError, OSError) as error:
         print(f"gpucurve: {_describe(error)}", file=sys.stderr)
         return BAD_INPUT
@@ -105,4 +107,6 @@ def _describe(error: Exception) -> str:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = " Make room, and run the same command to go on." * is_full
         return f"{error.filename}: {error.strerror}.{remedy}"
-    return str(error)
+    from gpucurve.cli.flags import with_flags
+
+    return with_flags(str(error))

@@ -4,16 +4,12 @@ import argparse
 from pathlib import Path
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser(
-        "demo",
-        help="run a whole study on bundled or synthetic data",
-        description=(
-            "table forecasts from 40 patients of a breast-cancer table, then measures at 200. mri "
-            "and histology make synthetic images, and leave their manifest as a template."
-        ),
-        epilog="Example: gpucurve demo mri -o demo",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "table forecasts from 40 patients of a breast-cancer table, then measures at 200. mri "
+        "and histology make synthetic images, and leave their manifest as a template."
     )
+    parser.epilog = "Example: gpucurve demo mri -o demo"
     parser.add_argument("kind", nargs="?", choices=["table", "mri", "histology"], default="table")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="DIR", help="default: gpucurve-demo-KIND"
@@ -24,8 +20,9 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
-    from gpucurve.report.headline import percent
-    from gpucurve.report.terminal import print_study
+    from gpucurve.cli.terminal import print_study
+    from gpucurve.report.text.headline import percent
+    from gpucurve.study.summarise import summarise
 
     kind, seed = arguments.kind, arguments.seed
     folder = arguments.output or Path(f"gpucurve-demo-{kind}" + f"-{seed}" * (seed != 0))
@@ -44,7 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
             from gpucurve.demos.images import phantom_study
 
             study, extra = phantom_study(kind, seed, folder, **options), {}
-    print_study(study.summary(), extra, with_data=False)
+    print_study(summarise(study), extra, with_data=False)
     print(f"\nThe report is {folder / 'report.html'}")
     if unit := study.record.source.get("unit"):
         print(f"For your own images, copy {folder / 'manifest.csv'}, fill it in, and run:")

@@ -3,13 +3,9 @@
 import argparse
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    commands.add_parser(
-        "info",
-        help="show which engines work here",
-        description="Show each engine's libraries, and check the GPU engines against the CPU.",
-        epilog="Example: gpucurve info",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Show each engine's libraries, and check the GPU engines against the CPU."
+    parser.epilog = "Example: gpucurve info"
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -4,16 +4,12 @@ import argparse
 from pathlib import Path
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser(
-        "manifest",
-        help="draft a manifest from a folder of images",
-        description=(
-            "Pair images with masks, in images/ and masks/, by a _mask suffix, in a folder a "
-            "patient, or in nnU-Net's layout. Check the draft's patient column before using it."
-        ),
-        epilog="Example: gpucurve manifest scans -o manifest.csv",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Pair images with masks, in images/ and masks/, by a _mask suffix, in a folder a "
+        "patient, or in nnU-Net's layout. Check the draft's patient column before using it."
     )
+    parser.epilog = "Example: gpucurve manifest scans -o manifest.csv"
     parser.add_argument("folder", type=Path)
     parser.add_argument("-o", "--output", type=Path, default="manifest.csv", metavar="FILE.csv")
     parser.add_argument(
@@ -22,7 +18,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from gpucurve.io.layouts import draft_manifest
+    from gpucurve.io.manifest.drafting import draft_manifest
 
     found, *notes = draft_manifest(
         arguments.folder, arguments.output, patient_pattern=arguments.patient_pattern

@@ -9,6 +9,8 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from gpucurve.cli.flags import with_flags
+
 
 class Bar:
     """Call it with a stage's name, the work done in that stage, and its work in all."""
@@ -26,7 +28,7 @@ class Bar:
     def say(self, text: str) -> None:
         """Print above the bar."""
         self._progress.live.stop()
-        print(text, file=self._speech, flush=True)
+        print(with_flags(text), file=self._speech, flush=True)
         if not self._progress.disable:
             self._progress.live.start(refresh=True)
 

@@ -4,19 +4,18 @@ import argparse
 import sys
 from pathlib import Path
 
+from gpucurve.cli.flags import with_flags
 from gpucurve.errors import InputError
 
 PICTURES = (".png", ".svg", ".pdf")
 KEYWORDS = "label criterion prune min_leaf max_depth confidence columns exclude text"
 
 
-def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser(
-        "tree",
-        help="print a decision tree, with the gain of each split",
-        description="Grow one tree on a table of numbers and text, and rank its columns by gain.",
-        epilog="Example: gpucurve tree lesions.csv --label diagnosis -o tree.png",
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Grow one tree on a table of numbers and text, and rank its columns by gain."
     )
+    parser.epilog = "Example: gpucurve tree lesions.csv --label diagnosis -o tree.png"
     add = parser.add_argument
     add("table", type=Path)
     add("--label", metavar="COLUMN", help="what to predict (default: label)")
@@ -37,10 +36,10 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from gpucurve.io.folders import claim_files
+    from gpucurve.io.store.destinations import claim_files
     from gpucurve.models.growing import fit_tree
-    from gpucurve.report.figure import save_figure
-    from gpucurve.report.tree import draw_tree, tree_text
+    from gpucurve.report.figures.style import save_figure
+    from gpucurve.report.figures.tree import draw_tree, tree_text
 
     if picture := arguments.output:
         if picture.suffix.lower() not in PICTURES:
@@ -52,6 +51,6 @@ def main(arguments: argparse.Namespace) -> None:
     tree, ranking = fit_tree(arguments.table, **given)
     print(tree_text(tree, ranking))
     for note in tree.notes:
-        print(f"Note: {note}", file=sys.stderr)
+        print(f"Note: {with_flags(note)}", file=sys.stderr)
     if picture:
         save_figure(draw_tree(tree), [picture])

@@ -1,1 +1,1 @@
-"""From counts to metrics, significance, learning curves and forecasts."""
+"""From a study's counts to learning curves, forecasts and sample sizes."""

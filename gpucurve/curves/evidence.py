@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucurve.curves.metrics import chance_level, error_of
-from gpucurve.curves.variation import coin_variance, influence, standard_error
-from gpucurve.record import Counts
-from gpucurve.settings import Settings
+from gpucurve.data.counts import Counts
+from gpucurve.metrics.metric import standard_error
+from gpucurve.sampling.settings import Settings
 
 # Pulls a trend's slope and bend towards 0 where the sizes are too close together to give them.
 STIFFNESS = np.diag([0, 0.002, 0.004])
@@ -56,12 +55,12 @@ class Evidence:
 
 
 def weigh(counts: Counts, settings: Settings, rows_per_patient: float, n_features: int) -> Evidence:
-    sizes, metric = np.array(settings.sizes), settings.metric
-    errors = error_of(counts.confusion.sum(axis=2), metric)
-    training_errors = error_of(counts.training, metric)
+    sizes, metric = np.array(settings.sizes), settings.scored_by
+    errors = metric.value(counts.confusion.sum(axis=2))
+    training_errors = metric.value(counts.training)
     later = counts.confusion[:, len(sizes) // 3 :].sum(axis=1)
-    level, coin = error_of(later.sum(axis=1), metric), coin_variance(later[0], metric)
-    spread = standard_error(influence(later, metric), later[0].sum(axis=(1, 2)))
+    level, coin = metric.value(later.sum(axis=1)), metric.coin_variance(later[0])
+    spread = standard_error(metric.influence(later), later[0].sum(axis=(1, 2)))
     trend = _trend(sizes, counts.times_tested.sum(axis=1))
     return Evidence(
         sizes=sizes,
@@ -72,7 +71,7 @@ def weigh(counts: Counts, settings: Settings, rows_per_patient: float, n_feature
         # The added terms stand for part of one more patient, so that no errors is not no noise.
         noise=np.sqrt((spread**2 + coin**2) / (4 * level * (1 - level) + coin)),
         coin_noise=coin**0.5,
-        chance=chance_level(counts.confusion[0].sum(axis=(0, 1)), metric),
+        chance=metric.chance(counts.confusion[0].sum(axis=(0, 1))),
         clustering=1 - rows_per_patient**-0.5,
         n_classes=later.shape[-1],
         n_features=n_features,

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.curves.evidence import Evidence, to_arcsine, to_error, weigh
-from gpucurve.curves.power_law import PowerLaw, fit_power_law
+from gpucurve.curves.power_law import MIN_SIZES, PowerLaw, fit_power_law
 from gpucurve.curves.prior import Prior, doubt, shipped_priors, variance_terms
-from gpucurve.curves.significance import MIN_SIZES, Significance
-from gpucurve.record import Record
-from gpucurve.settings import MAX_PATIENTS
+from gpucurve.curves.question import MAX_PATIENTS
+from gpucurve.curves.record import Record
+from gpucurve.sampling.significance import Significance
 
 COVERAGE = 0.9
 REACH = math.log((1 + COVERAGE) / (1 - COVERAGE))  # of that interval, in logistic scales
@@ -107,12 +107,17 @@ def fit_curves(record: Record, test: Significance) -> list[Curve]:
     setting = record.settings, record.rows_per_patient, record.n_features
     own = weigh(record.counts, *setting)
     probes = weigh(record.probes, *setting) if record.probes else None
-    way = "paper" if record.settings.protocol == "paper" else "probed" if probes else "alone"
-    return curves_from(own, probes, record.kinds, test, shipped_priors()[way])
+    way = ("probed" if probes else "alone") if record.settings.procedure.uses_prior else "paper"
+    kinds = [classifier.behaves_as for classifier in record.classifiers]
+    return curves_from(own, probes, kinds, test, shipped_priors()[way])
 
 
 def curves_from(
-    own: Evidence, probes: Evidence | None, kinds: Sequence[str], test: Significance, prior: Prior
+    own: Evidence,
+    probes: Evidence | None,
+    kinds: Sequence[str | None],
+    test: Significance,
+    prior: Prior,
 ) -> list[Curve]:
     """Fit each classifier's curve: the paper's, unless the prior has a shift to apply."""
     laws = learned_laws(own, probes, kinds, prior) if prior.shift else paper_laws(own, test.fitted)
@@ -153,7 +158,7 @@ def paper_laws(own: Evidence, fitted: np.ndarray) -> list[PowerLaw | None]:
 
 
 def learned_laws(
-    own: Evidence, probes: Evidence | None, kinds: Sequence[str], prior: Prior
+    own: Evidence, probes: Evidence | None, kinds: Sequence[str | None], prior: Prior
 ) -> list[PowerLaw | None]:
     """Fit power laws that start from the measured errors and go on to those the prior expects."""
     anchors = ANCHORS * own.sizes[-1]

@@ -8,11 +8,11 @@ import numpy as np
 
 from gpucurve.curves.evidence import to_arcsine
 from gpucurve.curves.forecast import COVERAGE, Forecast
-from gpucurve.curves.metrics import error_of
 from gpucurve.curves.planning import CANNOT_TELL
-from gpucurve.curves.significance import LEVEL
-from gpucurve.curves.variation import coin_variance, influence, patient_variance, standard_error
-from gpucurve.record import Counts, Record
+from gpucurve.curves.record import Record
+from gpucurve.data.counts import Counts
+from gpucurve.metrics.metric import Metric, standard_error
+from gpucurve.sampling.significance import LEVEL
 
 FEWEST_TEST_PATIENTS = 10  # with fewer, their variance is too poorly known for the test
 SLIGHT = 0.005  # a gain in error that is not worth doubling the annotation for
@@ -67,13 +67,13 @@ class RowGain:
     verdict: str
 
 
-def rows_worth(counts: Counts, place: int, metric: str) -> float:
+def rows_worth(counts: Counts, place: int, metric: Metric) -> float:
     """Return how many independent rows one test patient is worth, from the two largest sizes."""
     confusion = counts.confusion[place, -2:].sum(axis=0)
     times_tested = counts.times_tested[-2:].sum(axis=0)
     products = counts.miss_products[place, -2:].sum(axis=0)
-    variance = patient_variance(confusion, products, times_tested, metric)
-    error, coin = error_of(confusion.sum(axis=0), metric), coin_variance(confusion, metric)
+    variance = metric.patient_variance(confusion, products, times_tested)
+    error, coin = metric.value(confusion.sum(axis=0)), metric.coin_variance(confusion)
     # As in the forecast's noise, part of one more patient keeps a pilot with no errors modest.
     worst = coin**2 * np.count_nonzero(times_tested)
     return float((error * (1 - error) + coin / 4) / (variance + worst / 4))
@@ -112,19 +112,19 @@ def row_gain(record: Record, classifier: str) -> RowGain | None:
     """Compare a classifier with itself on half the rows. Subsets and test patients are the same."""
     if (fewer := record.fewer_rows) is None:
         return None
-    sizes, metric = record.settings.sizes or (), record.settings.metric
-    place, point = [*record.engines].index(classifier), sizes.index(fewer.size)
+    sizes, metric = record.settings.sizes or (), record.settings.scored_by
+    place, point = record.names.index(classifier), sizes.index(fewer.size)
     confusion = record.counts.confusion[place]
     pair = np.stack([fewer.counts.confusion[place, 0], confusion[point]])
-    gain = float(np.subtract(*error_of(pair.sum(axis=1), metric)))
-    pulls = np.subtract(*influence(pair, metric))
+    gain = float(np.subtract(*metric.value(pair.sum(axis=1))))
+    pulls = np.subtract(*metric.influence(pair))
     margin = quantile(0.5 + COVERAGE / 2) * float(standard_error(pulls, fewer.counts.times_tested))
     verdict = CANNOT_TELL
     if gain - margin > 0 and gain >= SLIGHT:
         verdict = "more rows help"
     elif gain + margin < 2 * SLIGHT:
         verdict = "only more patients help"
-    errors = error_of(confusion.sum(axis=1), metric)
+    errors = metric.value(confusion.sum(axis=1))
     at_half = np.interp(math.log(fewer.size / 2), np.log(sizes), errors)
     return RowGain(
         classifier=classifier,

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucurve.errors import InputError
 
+MIN_SIZES = 3  # to fit three parameters
 MAX_ALPHA = 20.0  # past this a curve is a step, whatever its sizes
 
 

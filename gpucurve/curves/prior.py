@@ -13,7 +13,8 @@ from importlib import resources
 
 import numpy as np
 
-from gpucurve.classifiers import DEFAULT_CLASSIFIERS, Classifier, parse_classifiers
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS
+from gpucurve.classifiers.parsing import parse_classifiers
 from gpucurve.curves.evidence import Evidence, to_arcsine
 
 PROBES = parse_classifiers(DEFAULT_CLASSIFIERS)
@@ -42,7 +43,7 @@ class Prior:
     contrast: Mapping[str, float]
 
     def expect(
-        self, own: Evidence, probes: Evidence | None, kinds: Sequence[str], sizes: np.ndarray
+        self, own: Evidence, probes: Evidence | None, kinds: Sequence[str | None], sizes: np.ndarray
     ) -> np.ndarray:
         """Return the arcsine of the expected error, (n_classifiers, n_sizes)."""
         shift = sum(
@@ -58,18 +59,12 @@ def shipped_priors() -> dict[str, Prior]:
     return {name: Prior(**parts) for name, parts in json.loads(text)["priors"].items()}
 
 
-def kind_of(classifier: Classifier) -> str:
-    """Return which of `KINDS` a classifier behaves as, or ``other``."""
-    as_probe = any(classifier.settings == probe.settings for probe in PROBES)
-    return classifier.kind if as_probe or classifier.kind in ("tree", "forest") else "other"
-
-
 def reach(own: Evidence, sizes: np.ndarray) -> np.ndarray:
     """Return how far sizes lie beyond the largest measured one, from 0 towards 1."""
     return 1 - np.maximum(sizes / own.sizes[-1], 1) ** -0.3
 
 
-def contexts(own: Evidence, kinds: Sequence[str], sizes: np.ndarray) -> np.ndarray:
+def contexts(own: Evidence, kinds: Sequence[str | None], sizes: np.ndarray) -> np.ndarray:
     """Return the factors that each term is multiplied by, (n_classifiers, n_sizes, n_contexts).
 
     Each comes twice: as it is, and growing with the distance from the pilot.

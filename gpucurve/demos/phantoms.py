@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from gpucurve.errors import InputError
-from gpucurve.io.atomic import replacing
-from gpucurve.io.folders import claim_files
+from gpucurve.io.store.atomic import replacing
+from gpucurve.io.store.destinations import claim_files
 
 MANIFEST = "manifest.csv"
 N_PATIENTS = 20

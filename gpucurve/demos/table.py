@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.errors import whole_number
-from gpucurve.io.tabular import dataset_from_arrays
-from gpucurve.running import run
-from gpucurve.study import Study
+from gpucurve.api.run import run
+from gpucurve.io.tables.sources import dataset_from_arrays
+from gpucurve.options.checks import whole_number
+from gpucurve.study.study import Study
 
 PILOT, TARGET = 40, 200
 

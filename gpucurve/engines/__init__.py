@@ -1,1 +1,1 @@
-"""Train and predict: batched kernels or estimators, and the workers that run them."""
+"""Fit classifiers and count their mistakes, with batched kernels or with estimators."""

@@ -1,16 +1,20 @@
 """Which engine runs a classifier at a size, and why."""
 
+import functools
+from importlib.util import find_spec
 from typing import NamedTuple
 
-from gpucurve.classifiers import OWN, Classifier
-from gpucurve.engines import cuml_models, targets
-from gpucurve.engines.batches import Engine
-from gpucurve.engines.estimators import SKLEARN_ENGINE
-from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
+from gpucurve.classifiers import SPECS
+from gpucurve.classifiers.own_estimator import library_of
+from gpucurve.classifiers.spec import Classifier, Spec
+from gpucurve.classifiers.workload import Workload
+from gpucurve.engines.batch_runner import Engine
+from gpucurve.engines.estimator_engine import SKLEARN_ENGINE, EstimatorEngine
+from gpucurve.engines.kernel_engine import CPU_ENGINE, KernelEngine
 from gpucurve.engines.self_check import agrees_with_cpu
-from gpucurve.engines.targets import Unavailable, verify
-from gpucurve.engines.workload import Workload
-from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS
+from gpucurve.parallel import devices
+from gpucurve.parallel.devices import INSTALL, Unavailable, verify
+from gpucurve.parallel.options import ENGINES
 
 GPU_SECONDS = 0.5
 """The least work, in seconds of one core, for which ``auto`` starts a GPU."""
@@ -23,63 +27,72 @@ class Choice(NamedTuple):
 
 def choose(engine: str, classifier: Classifier, load: Workload) -> Choice:
     """Apply the `engine` option. An engine that is named and cannot run is an `InputError`."""
-    if classifier.kind == OWN:
-        return _for_own(engine, classifier)
+    spec = classifier.spec
+    if not spec.has_kernel:
+        return _for_own_estimator(engine, classifier)
     if engine == "auto":
         return _automatic(classifier, load)
-    if classifier.kind == "c45" and engine in ("sklearn", "cuml"):
-        kernels = CPU_ENGINE if engine == "sklearn" else _named("cuda", "c45", asked=engine)
-        return Choice(kernels, f"{engine} has no C4.5")
-    if engine in ("cpu", "sklearn"):
+    device = ENGINES[engine]
+    if engine != device and engine not in spec.libraries:
+        kernels = CPU_ENGINE if device == "cpu" else _named(device, spec, asked=engine)
+        return Choice(kernels, f"{engine} has no {spec.definition}")
+    if device == "cpu":
         return Choice(CPU_ENGINE if engine == "cpu" else SKLEARN_ENGINE, "asked for")
-    return Choice(_named(engine, classifier.kind, asked=engine), "asked for")
+    return Choice(_named(engine, spec, asked=engine), "asked for")
 
 
-def gpu_engine(name: str, kind: str | None) -> Engine:
+def gpu_engine(name: str, spec: Spec | None) -> Engine:
     """Return ``cuda`` or ``cuml``, checked on a kind of classifier, or raise `Unavailable`."""
-    engine: Engine = (
-        cuml_models.cuml_engine() if name == "cuml" else KernelEngine(name, targets.cuda_target())
-    )
-    if kind:
-        verify(f"The {name} engine's {kind}", agrees_with_cpu, engine, kind)
+    if name == "cuml" and not cuml_is_installed():
+        raise Unavailable(f"It needs cuml. {INSTALL.format(extra='cuml')}")
+    engine = (EstimatorEngine if name == "cuml" else KernelEngine)(name, devices.cuda_target())
+    if spec:
+        verify(f"The {name} engine's {spec.name}", agrees_with_cpu, engine, spec.name)
     return engine
 
 
-def _named(name: str, kind: str | None, *, asked: str) -> Engine:
+@functools.cache
+def cuml_is_installed() -> bool:
+    """cuML itself is imported only at the first fit, because that takes seconds."""
+    return find_spec("cuml") is not None
+
+
+def _named(name: str, spec: Spec | None, *, asked: str) -> Engine:
     try:
         if asked != name:
             gpu_engine(asked, None)
-        return gpu_engine(name, kind)
+        return gpu_engine(name, spec)
     except Unavailable as problem:
         raise problem.refusal(asked) from problem
 
 
 def _automatic(classifier: Classifier, load: Workload) -> Choice:
-    if classifier.kind == "svm-rbf" and load.n_train > MAX_GRAM_ROWS:
-        gpu, why = "cuml", f"more than {MAX_GRAM_ROWS:,} training rows"
-    elif load.n_batches * load.seconds_a_batch(classifier) < GPU_SECONDS:
+    spec = classifier.spec
+    if why := spec.outgrows_kernel(load):
+        gpu = "cuml"
+    elif load.n_batches * classifier.seconds(load) < GPU_SECONDS:
         return Choice(CPU_ENGINE, "too small a job to gain from a GPU")
     else:
         gpu, why = "cuda", "a large job"
     try:
-        engine = gpu_engine(gpu, classifier.kind)
-        if gpu == "cuda" and load.bytes_a_batch(classifier) > 2 * engine.target.stack_bytes():
+        engine = gpu_engine(gpu, spec)
+        if gpu == "cuda" and classifier.n_bytes(load) > 2 * engine.target.stack_bytes():
             why, gpu = "a batch too large for the GPU's memory", "cuml"
-            if classifier.kind == "c45":
+            if gpu not in spec.libraries:
                 return Choice(CPU_ENGINE, why)
-            engine = gpu_engine(gpu, classifier.kind)
+            engine = gpu_engine(gpu, spec)
     except Unavailable as problem:
         problem.warn()
         return Choice(CPU_ENGINE, f"{why}, but the {gpu} engine cannot run. {problem}")
     return Choice(engine, why)
 
 
-def _for_own(engine: str, classifier: Classifier) -> Choice:
+def _for_own_estimator(engine: str, classifier: Classifier) -> Choice:
     """A user's estimator runs in its own library, whatever the engine."""
-    estimator = classifier.estimator
-    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    if engine in ("cuda", "cuml"):
+    if ENGINES[engine] == "cuda":
         _named(engine, None, asked=engine)
-    if any(base.__module__.partition(".")[0] == "cuml" for base in type(final).__mro__):
-        return Choice(_named("cuml", "knn", asked="cuml"), "your own cuML estimator")
+    if library_of(classifier.estimator) == "cuml":
+        # Any exact twin will show whether cuML works on this machine.
+        twin = next(it for it in SPECS.values() if "cuml" in it.libraries and it.cuml_is_exact)
+        return Choice(_named("cuml", twin, asked="cuml"), "your own cuML estimator")
     return Choice(SKLEARN_ENGINE, "your own estimator")

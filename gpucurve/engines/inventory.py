@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 
-from gpucurve.classifiers import SETTINGS
+from gpucurve.classifiers import SPECS
 from gpucurve.engines.choice import gpu_engine
-from gpucurve.engines.executors import usable_cores
-from gpucurve.engines.targets import Unavailable
+from gpucurve.parallel.devices import Unavailable
+from gpucurve.parallel.executors import usable_cores
 
 # The distributions behind each engine. Those for a GPU have a name for each major CUDA version.
 LIBRARIES = {
@@ -43,11 +43,11 @@ def _check_gpu(name: str) -> tuple[str, tuple[str, ...]]:
     except Unavailable as problem:
         return "cannot run", (str(problem),)
     passed, failures = [], []
-    for kind in SETTINGS:
-        if (name, kind) != ("cuml", "c45"):
+    for spec in SPECS.values():
+        if name == "cuda" or name in spec.libraries:
             try:
-                gpu_engine(name, kind)
-                passed.append(kind)
+                gpu_engine(name, spec)
+                passed.append(spec.name)
             except Unavailable as problem:
                 failures.append(str(problem))
     agreed = f"agrees with the CPU on a small fixed problem: {', '.join(passed) or 'none'}"

@@ -4,13 +4,14 @@ import functools
 
 import numpy as np
 
-from gpucurve.classifiers import parse_classifier
-from gpucurve.dataset import Dataset
-from gpucurve.engines.batches import Bench, Engine
-from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
+from gpucurve.classifiers import SPECS
+from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.data.dataset import Dataset
+from gpucurve.engines.batch_runner import BatchRunner, Engine
+from gpucurve.engines.kernel_engine import CPU_ENGINE, KernelEngine
+from gpucurve.sampling.design import Design, design_for
 from gpucurve.sampling.pilot import draw_pilot
-from gpucurve.sampling.protocols import Resampled
-from gpucurve.settings import Settings
+from gpucurve.sampling.settings import Settings
 
 N_ROWS = 90
 SIZES = (10, 40)  # a linear SVM has one solver for few rows, and another for many
@@ -18,9 +19,9 @@ SIZES = (10, 40)  # a linear SVM has one solver for few rows, and another for ma
 
 def agrees_with_cpu(engine: Engine, kind: str) -> bool:
     """Run one kind of classifier through every step of a batch, here and on the CPU."""
-    classifier = parse_classifier("forest:trees=40" if kind == "forest" else kind)
-    # cuML's trees have their own random numbers and thresholds, so they can only be similar.
-    similar = kind in ("tree", "forest") and not isinstance(engine, KernelEngine)
+    spec = SPECS[kind]
+    classifier = parse_classifier(f"{kind}:{spec.settings_for_check}")
+    similar = not (spec.cuml_is_exact or isinstance(engine, KernelEngine))
     n_different = n_answers = 0
     # Kernels have other routines for many classes, and for the labellings after the first.
     further = [(3, SIZES[1], range(1), range(2))] * isinstance(engine, KernelEngine)
@@ -28,7 +29,9 @@ def agrees_with_cpu(engine: Engine, kind: str) -> bool:
         (2, size, range(2), range(1)) for size in SIZES
     ] + further:
         got, expected = (
-            Bench(_study(n_classes), one.target).run(size, repeats, sets, [(classifier, one)])[0]
+            BatchRunner(_study(n_classes), one.target).run(
+                size, repeats, sets, [(classifier, one)]
+            )[0]
             for one in (engine, CPU_ENGINE)
         )
         n_different += np.abs(got.called - expected.called).sum() / 2
@@ -38,7 +41,7 @@ def agrees_with_cpu(engine: Engine, kind: str) -> bool:
 
 
 @functools.cache
-def _study(n_classes: int) -> Resampled:
+def _study(n_classes: int) -> Design:
     rng = np.random.default_rng(0)
     labels = np.arange(N_ROWS) % n_classes
     dataset = Dataset(
@@ -50,8 +53,5 @@ def _study(n_classes: int) -> Resampled:
         patient_names=tuple(map(str, range(N_ROWS))),
         weights=np.ones(N_ROWS),
     )
-    settings = Settings(
-        protocol="resampled", metric="balanced_error", sizes=SIZES, repeats=2, permutations=1,
-        rows_per_patient=1, at=N_ROWS, target_error=None, seed=0,
-    )  # fmt: skip
-    return Resampled(draw_pilot(dataset, 1, seed=0), settings)
+    settings = Settings(repeats=2, permutations=1, rows_per_patient=1).at_sizes(SIZES)
+    return design_for(draw_pilot(dataset, 1, seed=0), settings)

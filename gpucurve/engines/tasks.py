@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpucurve.classifiers import Classifier
+from gpucurve.classifiers.spec import Classifier
+from gpucurve.classifiers.workload import Workload
 from gpucurve.engines.choice import choose
-from gpucurve.engines.estimators import EstimatorEngine
-from gpucurve.engines.workload import Workload
-from gpucurve.sampling.protocols import Protocol
+from gpucurve.engines.estimator_engine import EstimatorEngine
+from gpucurve.sampling.design import Design
 from gpucurve_kernels.target import CPU, Target
 
 # In seconds of one core. A stack is long enough to hide Python and short enough to share out
@@ -42,15 +42,15 @@ class Plan:
     reasons: list[list[str]]
 
 
-def workload(protocol: Protocol, size: int) -> Workload:
-    n_train, n_test = protocol.most_rows(size)
+def workload(design: Design, size: int) -> Workload:
+    n_train, n_test = design.most_rows(size)
     return Workload(
         n_train=n_train,
         n_test=n_test,
-        n_features=protocol.pilot.features.shape[1],
-        n_classes=len(protocol.pilot.class_names),
-        n_labellings=1 + protocol.settings.permutations,
-        n_batches=protocol.settings.repeats,
+        n_features=design.pilot.features.shape[1],
+        n_classes=len(design.pilot.class_names),
+        n_labellings=1 + design.settings.permutations,
+        n_batches=design.settings.repeats,
     )
 
 
@@ -78,19 +78,21 @@ def _tasks(
     size_index: int, load: Workload, target: Target, jobs: dict[int, tuple[Classifier, bool]]
 ) -> Iterator[Task]:
     """Stack short batches together, and cut long ones by classifier and then by labelling."""
-    seconds = sum(load.seconds_a_batch(*job) for job in jobs.values())
+    seconds = sum(one.seconds(load, with_estimators) for one, with_estimators in jobs.values())
     is_long = target is CPU and seconds > LONGEST_SECONDS
     if is_long and len(jobs) > 1:
         for number, job in jobs.items():
             yield from _tasks(size_index, load, target, {number: job})
         return
-    n_bytes = max(load.bytes_a_batch(classifier) for classifier, _ in jobs.values())
+    n_bytes = max(classifier.n_bytes(load) for classifier, _ in jobs.values())
     most, n_parts = target.stack_bytes() // n_bytes, 1
     if target is CPU:
         most = min(most, int(STACK_SECONDS / seconds))
     if is_long:
-        [job] = jobs.values()
-        n_parts = min(math.ceil(seconds / LONGEST_SECONDS), load.parts(*job))
+        [(classifier, with_estimators)] = jobs.values()
+        n_parts = min(
+            math.ceil(seconds / LONGEST_SECONDS), classifier.n_parts(load, with_estimators)
+        )
     stacks = even_runs(load.n_batches, math.ceil(load.n_batches / max(most, 1)))
     for repeats, labellings in itertools.product(stacks, even_runs(load.n_labellings, n_parts)):
         n_repeats = repeats[1] - repeats[0]

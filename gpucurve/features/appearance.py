@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpucurve.features.background import air, glass
-from gpucurve.features.options import Recipe
-from gpucurve.io.raster import BLOCK_PIXELS, Raster, Window, blocks, full_scale, stretched
-from gpucurve.io.resampling import rescaled
-from gpucurve.io.scan import Scan
+from gpucurve.features.recipe import Recipe
+from gpucurve.io.images.raster import BLOCK_PIXELS, Raster, Window, blocks, full_scale, stretched
+from gpucurve.io.images.resampling import rescaled
+from gpucurve.io.images.scan import Scan
 from gpucurve_kernels.lanes import Array
 
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]

@@ -9,7 +9,7 @@ from scipy import spatial
 
 from gpucurve.errors import InputError, suggest
 from gpucurve.features.graphs import TOLERANCE, build_graphs, depth_within
-from gpucurve.features.options import listed
+from gpucurve.options.checks import listed
 
 MOST_POINTS = 5_000_000
 NEIGHBOURS = (3, 5, 7)

@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError, listing
 from gpucurve.features.columns import function_name
 from gpucurve.features.measuring import Measured
-from gpucurve.features.options import Options, Recipe
+from gpucurve.features.options import ImageOptions
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.settling import identical
 from gpucurve.features.survey import Findings
-from gpucurve.io.manifest import Manifest
+from gpucurve.io.manifest.reading import Manifest
 
 
 def assemble(
     manifest: Manifest,
     found: Sequence[Findings],
     measured: Sequence[Measured],
-    options: Options,
+    options: ImageOptions,
     recipe: Recipe,
     engine: str,
 ) -> Dataset:
@@ -87,7 +88,7 @@ def _check_losses(
         )
 
 
-def _settings(manifest: Manifest, options: Options, recipe: Recipe) -> dict[str, Any]:
+def _settings(manifest: Manifest, options: ImageOptions, recipe: Recipe) -> dict[str, Any]:
     masks = "soft" if recipe.classes.white else "labels"
     return {
         "unit": recipe.unit,

@@ -8,8 +8,8 @@ import numpy as np
 from gpucurve.errors import InputError, suggest
 from gpucurve.features import pixels, regions
 from gpucurve.features.appearance import STAINS
-from gpucurve.features.options import Recipe
 from gpucurve.features.planes import Measure
+from gpucurve.features.recipe import Recipe
 
 MOST_TIME_POINTS = 4
 USER_REACH = 32

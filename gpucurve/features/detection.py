@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from gpucurve.errors import InputError
 from gpucurve.features.appearance import Map
 from gpucurve.features.blobs import REACH, blob_measures, centres, fitted
-from gpucurve.io.raster import Raster, Window, blocks, full_scale, held, on_backdrop
-from gpucurve.io.resampling import rescaled
+from gpucurve.io.images.raster import Raster, Window, blocks, full_scale, held, on_backdrop
+from gpucurve.io.images.resampling import rescaled
 
 USUAL_MICRONS = 0.5  # A pixel at 20x.
 FINEST_MICRONS, COARSEST_MICRONS = 0.05, 2.0

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from gpucurve.engines.executors import SERIAL_BLAS, Workers
 from gpucurve.errors import InputError
 from gpucurve.features.appearance import Map
-from gpucurve.io.manifest import Case
-from gpucurve.io.scan import Scan, open_scan
+from gpucurve.io.images.scan import Scan, open_scan
+from gpucurve.io.manifest.reading import Case
+from gpucurve.parallel.executors import Workers
 
 LARGE_CASE_VALUES = 2**24
 
@@ -47,7 +47,7 @@ def _attempt(
     most_values: float,
 ) -> Result | InputError | None:
     try:
-        with SERIAL_BLAS, open_scan(case, microns_per_pixel) as scan:
+        with open_scan(case, microns_per_pixel) as scan:
             return work(at, scan, each) if scan.n_values <= most_values else None
     except InputError as error:
         return InputError(f"{case.place}: {error}")

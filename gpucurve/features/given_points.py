@@ -8,8 +8,8 @@ import numpy as np
 from gpucurve.errors import InputError, listing, suggest
 from gpucurve.features.detection import USUAL_MICRONS
 from gpucurve.features.survey import Findings
-from gpucurve.io.points import Points, read_points
-from gpucurve.io.tabular.categories import group
+from gpucurve.io.tables.categories import group
+from gpucurve.io.tables.points import Points, read_points
 
 SLACK_PIXELS = 2  # Programs count from 0 or 1, and from a pixel's corner or its centre.
 

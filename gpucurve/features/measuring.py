@@ -8,18 +8,18 @@ import numpy as np
 from gpucurve.errors import InputError
 from gpucurve.features.appearance import Appearance, Map, appraise
 from gpucurve.features.columns import Columns, channel_names, user_columns
-from gpucurve.features.options import Recipe
 from gpucurve.features.pixels import PixelPlane
 from gpucurve.features.planes import Plane
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.regions import RegionPlane
 from gpucurve.features.rows import Rows, choose_rows
 from gpucurve.features.sketch import Sketch
 from gpucurve.features.survey import Findings
 from gpucurve.features.tiles import Tile, plan_tiles
-from gpucurve.io.classes import classes_of_masks
-from gpucurve.io.masks import Contents
-from gpucurve.io.raster import Window, extent
-from gpucurve.io.scan import Scan
+from gpucurve.io.images.mask_classes import classes_of_masks
+from gpucurve.io.images.masks import Contents
+from gpucurve.io.images.raster import Window, extent
+from gpucurve.io.images.scan import Scan
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Target
 

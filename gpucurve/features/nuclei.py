@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError, listing
 from gpucurve.features.appearance import Appearance, Map
 from gpucurve.features.architecture import choose_features, graph_features
@@ -14,13 +14,14 @@ from gpucurve.features.columns import Columns
 from gpucurve.features.detection import USUAL_MICRONS, check_detectable, find_nuclei
 from gpucurve.features.given_points import given_points, resolution
 from gpucurve.features.measuring import Measured, look_at
-from gpucurve.features.options import Options, Recipe
+from gpucurve.features.options import ImageOptions
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.rows import Rows
 from gpucurve.features.settling import refusal
 from gpucurve.features.sketch import Sketch, is_sketched
 from gpucurve.features.survey import Findings
-from gpucurve.io.manifest import Case, Manifest
-from gpucurve.io.scan import Scan
+from gpucurve.io.images.scan import Scan
+from gpucurve.io.manifest.reading import Case, Manifest
 
 WORKING_MICRONS = 1.0
 
@@ -109,7 +110,7 @@ class NucleiPlan:
             )
 
 
-def with_unit(manifest: Manifest, options: Options) -> Options:
+def with_unit(manifest: Manifest, options: ImageOptions) -> ImageOptions:
     """Choose nuclei if there are points or options for them, and check that this can be done."""
     is_asked = bool(options.nuclei or options.point_class)
     if options.unit is None and (is_asked or any(case.points for case in manifest.cases)):
@@ -135,7 +136,7 @@ def with_unit(manifest: Manifest, options: Options) -> Options:
 
 
 def plan_nuclei(
-    manifest: Manifest, found: Sequence[Findings], options: Options, recipe: Recipe
+    manifest: Manifest, found: Sequence[Findings], options: ImageOptions, recipe: Recipe
 ) -> NucleiPlan:
     """Read the points, or check that nuclei can be detected, and report every problem at once."""
     has_points = options.point_class or any(case.points for case in manifest.cases)

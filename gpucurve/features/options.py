@@ -1,109 +1,107 @@
-"""What the user asks of an extraction, and what is then settled for the whole cohort."""
+"""The options that turn images into rows."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypeAlias
 
-from gpucurve.errors import InputError, one_of, whole_number
-from gpucurve.io.classes import MASK_KINDS, Classes
+from gpucurve.errors import InputError
+from gpucurve.options.checks import listed, whole_number
+from gpucurve.options.fields import Options, option
 
-UNITS = ("pixel", "region", "nuclei")
-NUCLEI = ("points", "detected", "lymphocytes")
-BACKGROUNDS = ("air", "glass", "none")
 REGION_SIZE = 30
-ROWS_PER_CLASS = 1000
+LARGEST_REGION = 1024
 
 Feature: TypeAlias = str | Callable[..., Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments of `gpucurve.extract` that shape its rows. None leaves one to the cohort."""
+def _not_empty(name: str, given: Any) -> tuple[Any, ...]:
+    if not (items := listed(given)):
+        raise InputError(f"`{name}` cannot be empty. Leave it out.")
+    return items
 
-    unit: str | None
-    features: Sequence[Feature]
-    positive: Sequence[str] | None
-    background: str | None
-    masks: str
-    region_size: int
-    microns_per_pixel: float | None
-    step_mm: float | None
-    rows_per_class: int | None
-    seed: int
-    nuclei: str | None = None
-    point_class: Sequence[str] | None = None
 
-    def __post_init__(self) -> None:
-        choices = {"unit": UNITS, "background": BACKGROUNDS, "masks": MASK_KINDS, "nuclei": NUCLEI}
-        for name, valid in choices.items():
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, one_of(name, value, valid))
-        for name in ("microns_per_pixel", "step_mm"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise InputError(f"{name} must be a number above 0, not {value!r}.")
-        if not self.features or () in (self.positive, self.point_class):
-            raise InputError("features, positive and point_class cannot be empty. Leave them out.")
+def _class_names(name: str, given: Any) -> tuple[str, ...]:
+    """Return mask values or labels as text, with 1.0 as "1"."""
+    return tuple(str(item).removesuffix(".0") for item in _not_empty(name, given))
+
+
+def _number_or_all(name: str, given: Any) -> int | str:
+    if given == "all":
+        return given
+    is_typed = isinstance(given, str) and given.isdecimal()
+    return whole_number(name, int(given) if is_typed else given, least=1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """How every case of one cohort becomes rows.
+class ImageOptions(Options):
+    """What the user asks of an extraction. None leaves a choice to the cohort."""
 
-    Attributes
-    ----------
-    is_stained : bool
-        Whether the images are bright-field colour, whose stains can be separated.
-    channels : dict
-        For each sequence, the names of the channels that are used.
-    series : list of list of str
-        The channels that are time points of one series.
-    """
+    title = "images"
 
-    unit: str
-    features: Sequence[Feature]
-    classes: Classes
-    background: str
-    is_stained: bool
-    channels: dict[str, list[str]]
-    series: list[list[str]]
-    region_size: int
-    microns_per_pixel: float | None
-    step_mm: float | None
-    rows_per_class: int | None
-    seed: int
+    unit: str | None = option(
+        None,
+        "What a row describes. The default is a case's nuclei if there are points, a region for "
+        "slides, and otherwise a pixel.",
+        choices=("pixel", "region", "nuclei"),
+    )
+    features: Sequence[Feature] = option(
+        "default",
+        "The features to measure: default, all, or names of sets, measures or columns. In Python, "
+        "also functions of a region, or of a tile's pixels.",
+        metavar="LIST",
+        check=_not_empty,
+    )
+    positive: Sequence[str] | None = option(
+        None,
+        "The mask values or class names that count as positive, or nonzero. By default each is a "
+        "class of its own.",
+        metavar="LIST",
+        check=_class_names,
+    )
+    background: str | None = option(
+        None,
+        "What to leave out of cases that have no roi. The default is glass for stained images, "
+        "and otherwise air.",
+        choices=("air", "glass", "none"),
+    )
+    masks: str = option(
+        "auto",
+        "Whether each value in a mask is a class, or masks are soft and are cut at half.",
+        choices=("auto", "labels", "soft"),
+    )
+    region_size: int = option(
+        REGION_SIZE, "The side of a region.", metavar="PIXELS", least=2, most=LARGEST_REGION
+    )
+    microns_per_pixel: float | None = option(
+        None,
+        "The resolution at which slides are read. The default is that of the coarsest slide.",
+        metavar="SIZE",
+    )
+    step_mm: float | None = option(
+        None,
+        "The unit of the pixel features' scales. The default is the cohort's usual finest spacing.",
+        metavar="MM",
+    )
+    rows_per_class: int | str = option(
+        1000,
+        "The most rows to keep of each class in each case. Their weights make up for the rest.",
+        metavar="N|all",
+        check=_number_or_all,
+    )
+    nuclei: str | None = option(
+        None,
+        "Which nuclei to use. The default is the manifest's points if it has any, and otherwise "
+        "those that are detected.",
+        choices=("points", "detected", "lymphocytes"),
+    )
+    point_class: Sequence[str] | None = option(
+        None,
+        "The classes of the points to keep. By default all are kept.",
+        metavar="LIST",
+        check=_class_names,
+    )
 
     @property
-    def side(self) -> int:
-        """The side of the square of pixels that one row describes."""
-        return self.region_size if self.unit == "region" else 1
-
-
-def listed(given: Any) -> tuple[Any, ...]:
-    """Return one item, several, or the comma-separated parts of a text, as a tuple.
-
-    Examples
-    --------
-    >>> listed("1, 2"), listed(1), listed(["a,b", "c"])
-    (('1', '2'), (1,), ('a,b', 'c'))
-    """
-    if isinstance(given, str):
-        return tuple(filter(None, map(str.strip, given.split(","))))
-    return tuple(given) if isinstance(given, Iterable) else (given,)
-
-
-def class_names(given: Any) -> tuple[str, ...]:
-    """Return mask values or labels as text, with 1.0 as "1"."""
-    return tuple(str(name).removesuffix(".0") for name in listed(given))
-
-
-def row_cap(rows_per_class: int | str | None) -> int | None:
-    """Check the cap on rows, where ``"all"`` and None lift it."""
-    if rows_per_class in (None, "all"):
-        return None
-    typed = isinstance(rows_per_class, str) and rows_per_class.isdecimal()
-    return whole_number(
-        "rows_per_class", int(str(rows_per_class)) if typed else rows_per_class, least=1
-    )
+    def row_cap(self) -> int | None:
+        """`rows_per_class`, or None if every row is kept."""
+        return self.rows_per_class if isinstance(self.rows_per_class, int) else None

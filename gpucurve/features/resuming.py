@@ -1,4 +1,4 @@
-"""Keep measured cases in a journal, so that an interrupted extraction need not repeat them."""
+"""Keep measured cases in a checkpoint, so that an interrupted extraction need not repeat them."""
 
 import json
 from collections import Counter
@@ -12,25 +12,25 @@ import numpy as np
 from gpucurve.features.measuring import Measured
 from gpucurve.features.rows import Rows
 from gpucurve.features.survey import Findings
-from gpucurve.io.journal import Journal, key_of
+from gpucurve.io.store.checkpoint import Checkpoint, key_of
 
 
 def resumed(
-    journal: Journal,
+    checkpoint: Checkpoint,
     found: Sequence[Findings],
     causes: Any,
     measure: Callable[[list[int]], Iterator[Measured]],
 ) -> Iterator[Measured]:
-    """Yield every case's rows in order. `measure` is given the cases that the journal lacks.
+    """Yield every case's rows in order. `measure` is given the cases that the checkpoint lacks.
 
     A saved case is used only if `causes`, its survey and its files' sizes and dates are the same.
     """
-    if journal.folder is None:
+    if checkpoint.folder is None:
         yield from measure([*range(len(found))])
         return
     shared = key_of(causes, len(found))
     keys = [_key(shared, at, findings) for at, findings in enumerate(found)]
-    saved = [journal.entry(key) for key in keys]
+    saved = [checkpoint.entry(key) for key in keys]
     fresh, unsaved = measure([at for at, entry in enumerate(saved) if entry is None]), {}
     for at, key in enumerate(keys):
         if entry := saved[at]:
@@ -38,8 +38,8 @@ def resumed(
             yield _unpacked(entry)
             continue
         unsaved[key] = result = next(fresh)
-        if journal.is_due():
-            journal.save({key: _packed(it) for key, it in unsaved.items()})
+        if checkpoint.is_due():
+            checkpoint.save({key: _packed(it) for key, it in unsaved.items()})
             unsaved = {}
         yield result
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.features.appearance import Appearance, Map
-from gpucurve.io.classes import UNKNOWN
-from gpucurve.io.raster import Window, blocks, extent
+from gpucurve.io.images.mask_classes import UNKNOWN
+from gpucurve.io.images.raster import Window, blocks, extent
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from gpucurve.errors import InputError, listing
-from gpucurve.features.options import Options, Recipe
+from gpucurve.features.options import ImageOptions
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.survey import Findings
-from gpucurve.io.classes import Classes, classes_of_labels, classes_of_masks
-from gpucurve.io.manifest import Case, Manifest
+from gpucurve.io.images.mask_classes import Classes, classes_of_labels, classes_of_masks
+from gpucurve.io.manifest.reading import Case, Manifest
 
 COLOURS = ["red", "green", "blue"]
 # Light that came through a slide is bright nearly everywhere. Scans and fluorescence are not.
@@ -20,7 +21,11 @@ MOST_ZOOM = 8
 
 
 def settle(
-    manifest: Manifest, found: Sequence[Findings], options: Options, problems: Sequence[str]
+    manifest: Manifest,
+    found: Sequence[Findings],
+    options: ImageOptions,
+    seed: int,
+    problems: Sequence[str],
 ) -> Recipe:
     """Return the recipe, unless `problems` has entries or more are found here."""
     problems = [*manifest.problems, *problems, *_shared_images(found)]
@@ -54,8 +59,8 @@ def settle(
         region_size=options.region_size,
         microns_per_pixel=microns_per_pixel,
         step_mm=step_mm,
-        rows_per_class=options.rows_per_class,
-        seed=options.seed,
+        rows_per_class=options.row_cap,
+        seed=seed,
     )
 
 
@@ -118,7 +123,9 @@ def _channels(
     return channels, [*series, dce] if dce else series
 
 
-def _resolution(found: Sequence[Findings], options: Options, problems: list[str]) -> float | None:
+def _resolution(
+    found: Sequence[Findings], options: ImageOptions, problems: list[str]
+) -> float | None:
     """Return the resolution asked for, or else the cohort's coarsest, so that none is enlarged."""
     stated = [case.microns_per_pixel for case in found if case.microns_per_pixel]
     chosen = options.microns_per_pixel or max(stated, default=None)
@@ -137,7 +144,7 @@ def _resolution(found: Sequence[Findings], options: Options, problems: list[str]
     return chosen
 
 
-def _step(found: Sequence[Findings], options: Options, problems: list[str]) -> float | None:
+def _step(found: Sequence[Findings], options: ImageOptions, problems: list[str]) -> float | None:
     """Return the step asked for, or else the usual distance between the closest voxels."""
     spacings = [case.finest_mm for case in found if case.finest_mm]
     if not spacings:
@@ -154,7 +161,7 @@ def _step(found: Sequence[Findings], options: Options, problems: list[str]) -> f
     return step
 
 
-def _classes(manifest: Manifest, found: Sequence[Findings], options: Options) -> Classes:
+def _classes(manifest: Manifest, found: Sequence[Findings], options: ImageOptions) -> Classes:
     if manifest.labels:
         return classes_of_labels(manifest.labels, options.positive)
     masks = [case.mask for case in found if case.mask]
@@ -162,7 +169,7 @@ def _classes(manifest: Manifest, found: Sequence[Findings], options: Options) ->
 
 
 def _size_problems(
-    found: Sequence[Findings], options: Options, unit: str, microns_per_pixel: float | None
+    found: Sequence[Findings], options: ImageOptions, unit: str, microns_per_pixel: float | None
 ) -> list[str]:
     side, n_rows, problems = options.region_size if unit == "region" else 1, 0.0, []
     for case in found:
@@ -173,7 +180,7 @@ def _size_problems(
                 f"{case.case.place}: the image is {case.shape[2]} x {case.shape[1]} pixels, "
                 f"smaller than a region of {side}. Lower --region-size, or use --unit pixel."
             )
-    if options.rows_per_class is None and n_rows > MOST_ROWS:
+    if options.row_cap is None and n_rows > MOST_ROWS:
         problems.append(
             f"The images hold {n_rows:,.0f} {unit}s, and all rows can be kept for at most "
             f"{MOST_ROWS:,}. Give --rows-per-class a number."

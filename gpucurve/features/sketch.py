@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from gpucurve.features.appearance import Appearance
-from gpucurve.io.raster import Raster, Window, full_scale, stretched
+from gpucurve.io.images.raster import Raster, Window, full_scale, stretched
 
 SIDE = 192
 MOST_SKETCHED = 48  # cases of a cohort, spread evenly through its manifest

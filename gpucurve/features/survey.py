@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpucurve.errors import InputError
-from gpucurve.io.manifest import Case
-from gpucurve.io.masks import Contents, contents_of, share_on_image
-from gpucurve.io.raster import ChannelKind, Raster, full_scale, whole
-from gpucurve.io.scan import Scan
+from gpucurve.io.images.masks import Contents, contents_of, share_on_image
+from gpucurve.io.images.raster import ChannelKind, Raster, full_scale, whole
+from gpucurve.io.images.scan import Scan
+from gpucurve.io.manifest.reading import Case
 
 WHOLE_MASK = 0.8
 SAMPLE_SIDE = 512

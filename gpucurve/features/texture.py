@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpucurve.engines.executors import threads
-from gpucurve.engines.targets import target_for
-from gpucurve.errors import InputError, whole_number
-from gpucurve.io.raster import full_scale
+from gpucurve.errors import InputError
+from gpucurve.io.images.raster import full_scale
+from gpucurve.options.checks import whole_number
+from gpucurve.parallel.devices import target_for
+from gpucurve.parallel.executors import threads
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import CPU, Target
 from gpucurve_kernels.texture import N_STATISTICS, haralick

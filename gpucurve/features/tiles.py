@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve.io.raster import Shape, Window
+from gpucurve.io.images.raster import Shape, Window
 
 TILE_VALUES = 2**24
 TILE_ROWS = 2**18

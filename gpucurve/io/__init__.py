@@ -1,1 +1,1 @@
-"""Files in and out: tables, manifests, images, annotations and HDF5."""
+"""Everything that is read from a file or written to one."""

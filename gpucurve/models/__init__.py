@@ -1,1 +1,1 @@
-"""One fitted classifier: its probability maps, and the tree that a person can read."""
+"""Classifiers that are fitted once and kept: trained models, readable trees and embeddings."""

@@ -11,9 +11,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from gpucurve.errors import InputError, listing, one_of
-from gpucurve.io.attributes import Attribute, Examples
+from gpucurve.errors import InputError, listing
+from gpucurve.io.tables.tree_columns import Attribute, Examples
 from gpucurve.models.growing import CLASS_CRITERIA, grow
+from gpucurve.options.checks import one_of
 
 MOST_VALUES = 255  # of the label, and of a column of text
 AS_GIVEN = {"dtype": None, "ensure_all_finite": False}

@@ -5,14 +5,15 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from gpucurve.classifiers import Classifier
-from gpucurve.dataset import Dataset
+from gpucurve.classifiers.spec import Classifier
+from gpucurve.data.dataset import Dataset
+from gpucurve.metrics.metric import Metric
 from gpucurve.models.calibration import Calibration, best_threshold
 from gpucurve.models.model import Model, sent
 from gpucurve.sampling.pilot import Pilot
 from gpucurve.sampling.streams import Purpose, stream
 from gpucurve_kernels.fits import Fits
-from gpucurve_kernels.fitted import KINDS, Fitted
+from gpucurve_kernels.fitted import Fitted
 from gpucurve_kernels.subsets import Scaling, balance
 from gpucurve_kernels.target import Target
 
@@ -23,14 +24,14 @@ def fit_model(
     dataset: Dataset,
     pilot: Pilot,
     classifier: Classifier,
-    metric: str,
+    metric: Metric,
     seed: int,
     target: Target,
     pool: Executor,
     report: Callable[[int, int], None],
 ) -> Model:
     """Fit once to every patient, and once without each fold to score that fold's rows."""
-    xp, n_classes, by_class = target.xp, len(pilot.class_names), metric == "balanced_error"
+    xp, n_classes, by_class = target.xp, len(pilot.class_names), metric.balances_classes
     trains = np.arange(len(pilot.labels)) - pilot.starts[pilot.patients]
     trains = trains < pilot.n_train[pilot.patients]
     folds = folds_of(pilot, seed)[pilot.patients]
@@ -42,7 +43,7 @@ def fit_model(
         rows = scaling.apply(target, rows)
         fits = Fits.of_one(xp, rows, labels, weights, rows[:1], n_classes, own_seed)
         balance(target, fits.labels, fits.weights, n_classes, by_class)
-        return scaling, KINDS[classifier.kind][0](target, fits, **classifier.settings)
+        return scaling, classifier.spec.fit(target, fits, **classifier.settings)
 
     def held_out(fold: int) -> np.ndarray:
         scaling, fitted = fit(trains & (folds != fold))
@@ -60,7 +61,8 @@ def fit_model(
     if dataset.settings.get("masks"):
         threshold = best_threshold(1 - calibration.apply(np, scores)[0], labels > 0, weights)
     totals = np.bincount(labels, weights)
-    missed = np.bincount(labels, weights * (scores.argmax(axis=1) != labels))
+    confusion = np.zeros((n_classes, n_classes))
+    np.add.at(confusion, (labels, scores.argmax(axis=1)), weights)
     n_axes = {} if dataset.coordinates is None else {"n_axes": dataset.coordinates.shape[1]}
     return Model(
         classifier=classifier.name,
@@ -72,10 +74,8 @@ def fit_model(
             "n_patients": pilot.n_patients,
             "n_rows": int(trains.sum()),
             "prevalence": (totals / totals.sum()).tolist(),
-            "metric": metric,
-            "held_out_error": float(
-                np.average(missed / totals, weights=None if by_class else totals)
-            ),
+            "metric": metric.name,
+            "held_out_error": float(metric.value(confusion)),
             "seed": seed,
         },
         threshold=threshold,

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.errors import InputError, one_of, whole_number
-from gpucurve.io.attributes import Examples, read_examples
-from gpucurve.io.tables import read_table
-from gpucurve.io.tabular.selection import Patterns
-from gpucurve.io.tabular.sources import frame_of_dataframe, frame_of_table
+from gpucurve.errors import InputError
+from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.selection import Patterns
+from gpucurve.io.tables.sources import frame_of_dataframe, frame_of_table
+from gpucurve.io.tables.tree_columns import Examples, read_examples
 from gpucurve.models.information import entropies
 from gpucurve.models.tree import DecisionTree, as_columns, code_counts, parents_of
+from gpucurve.options.checks import one_of, whole_number
 from gpucurve_kernels.trees.space import FEATURE, LEAF, c45_rules
 from gpucurve_kernels.trees.stored import compacted
 from gpucurve_kernels.trees.table_tree import branch_counts, fit_table, leaves_of

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from gpucurve.engines.executors import raise_if_cancelled
 from gpucurve.features.appearance import Map
 from gpucurve.features.measuring import look_at, measure_rows
 from gpucurve.features.rows import label_units
 from gpucurve.features.survey import Findings
-from gpucurve.io.classes import UNKNOWN
-from gpucurve.io.map_files import ProbabilityMap
-from gpucurve.io.raster import BLOCK_PIXELS, Window, blocks, extent
-from gpucurve.io.scan import Scan
+from gpucurve.io.images.map_files import ProbabilityMap
+from gpucurve.io.images.mask_classes import UNKNOWN
+from gpucurve.io.images.raster import BLOCK_PIXELS, Window, blocks, extent
+from gpucurve.io.images.scan import Scan
 from gpucurve.models.model import Model
 from gpucurve.models.suitability import recipe_of
+from gpucurve.parallel.executors import raise_if_cancelled
 from gpucurve_kernels.target import Target
 
 BLOCK_ROWS = 2**20  # whose features are in memory at once, for each worker

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.dataset import Dataset
-from gpucurve.engines.device_arrays import on_host
-from gpucurve.engines.targets import target_for
+from gpucurve.classifiers import SPECS
+from gpucurve.data.dataset import Dataset
+from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError, listing
-from gpucurve.io.model_file import claim_model, read_model, write_model
+from gpucurve.io.store.destinations import claim_stored
+from gpucurve.io.store.model_file import MODEL, read_model, write_model
 from gpucurve.models.calibration import Calibration
-from gpucurve_kernels.fitted import KINDS, Fitted
+from gpucurve.parallel.devices import target_for
+from gpucurve_kernels.fitted import Fitted
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU, Target
 
@@ -96,7 +98,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as HDF5. `overwrite` lets it replace another model."""
-        claim_model(Path(path), overwrite)
+        claim_stored(Path(path), MODEL, overwrite)
         description = {field.name: getattr(self, field.name) for field in fields(self)}
         del description["notes"]
         groups = {part: description.pop(part)._asdict() for part in PARTS}
@@ -143,7 +145,7 @@ def load_model(path: Path) -> Model:
         model = Model(
             **description,
             scaling=Scaling(**groups["scaling"]),
-            fitted=KINDS[description["kind"]][1](**groups["fitted"]),
+            fitted=SPECS[description["kind"]].fitted_type(**groups["fitted"]),
             calibration=Calibration(**groups["calibration"]),
         )
         n_features, n_classes = len(model.feature_names), len(model.class_names)

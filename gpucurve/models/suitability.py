@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from gpucurve.errors import InputError, listing
 from gpucurve.features.columns import Columns, choose_columns
-from gpucurve.features.options import REGION_SIZE, Recipe
+from gpucurve.features.options import REGION_SIZE
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.settling import STAINED_ABOVE
 from gpucurve.features.survey import Findings
-from gpucurve.io.classes import Classes
-from gpucurve.io.manifest import Case
+from gpucurve.io.images.mask_classes import Classes
+from gpucurve.io.manifest.reading import Case
 from gpucurve.models.model import Model
 
 # A cohort is stained or not by its median brightness. One image is given this much leeway.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpucurve.io.attributes import Attribute
+from gpucurve.io.tables.tree_columns import Attribute
 from gpucurve_kernels.trees.branches import LARGEST
 from gpucurve_kernels.trees.space import CHILD, FEATURE, LEAF
 from gpucurve_kernels.trees.table_tree import branch_counts, leaves_of

@@ -1,1 +1,1 @@
-"""A study for people to read: its headline, its table and its figure."""
+"""Present a study to people: in sentences, figures, a web page and the terminal."""

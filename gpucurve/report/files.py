@@ -2,37 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from gpucurve.curves.forecast import Curve
-from gpucurve.io.atomic import replacing
-from gpucurve.io.folders import FIGURE_SUFFIXES, FIGURES, REPORT_FILE
-from gpucurve.report.display import draw_curves
-from gpucurve.report.embedding import draw_places
-from gpucurve.report.figure import save_figure
-from gpucurve.report.headline import Summary
-from gpucurve.report.measures import draw_measures
+from gpucurve.data.exhibits import Exhibits
+from gpucurve.io.store.atomic import replacing
+from gpucurve.report.figures.curves import draw_curves
+from gpucurve.report.figures.embedding import draw_places
+from gpucurve.report.figures.measures import draw_measures
+from gpucurve.report.figures.significance import draw_significance
+from gpucurve.report.figures.style import save_figure
+from gpucurve.report.file_names import FIGURE_SUFFIXES, FIGURES, REPORT_FILE
 from gpucurve.report.page import report_html
-from gpucurve.report.significance import draw_significance
+from gpucurve.report.summary import (
+    Outlook,
+    Summary,
+)
 
 
 def write_report(
     folder: Path,
     curves: Mapping[str, Curve],
     summary: Summary,
-    answer: Sequence[str],
-    outlook: Sequence[Summary],
-    exhibits: Mapping[str, Any],
+    outlook: Sequence[Outlook],
+    exhibits: Exhibits,
 ) -> None:
     """Write the figures, and report.html with the same figures inside it."""
     figures = {"curves": draw_curves(curves, summary), "measures": draw_measures(summary)}
-    if summary["permutations"]:
+    if summary.settings.permutations:
         figures["significance"] = draw_significance(summary)
-    if places := exhibits["embedding"]:
-        points = np.array(places["coordinates"]), np.array(places["classes"], object)
-        figures["embedding"] = draw_places(*points, summary["classes"], summary["n_rows"])
+    if places := exhibits.embedding:
+        points = np.array(places.coordinates), np.array(places.classes, object)
+        figures["embedding"] = draw_places(*points, summary.classes, summary.n_rows)
     for name in FIGURES:
         paths = [folder / (name + suffix) for suffix in FIGURE_SUFFIXES]
         if name in figures:
@@ -42,4 +44,4 @@ def write_report(
                 path.unlink(missing_ok=True)
     drawn = {name: (folder / f"{name}.svg").read_bytes() for name in figures}
     with replacing(folder / REPORT_FILE) as draft:
-        draft.write_text(report_html(summary, answer, outlook, drawn, exhibits), "utf-8")
+        draft.write_text(report_html(summary, outlook, drawn, exhibits), "utf-8")

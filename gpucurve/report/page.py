@@ -2,54 +2,64 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from gpucurve.markup import render
-from gpucurve.report.answer import signal_sentence
-from gpucurve.report.headline import Summary, advice, metric_name
-from gpucurve.report.methods import methods
-from gpucurve.report.tables import forecast_cells, measure_cells, p_value_cells, result_cells
+from gpucurve.data.exhibits import Exhibits
+from gpucurve.report.summary import (
+    Outlook,
+    Summary,
+)
+from gpucurve.report.text.answer import answer, signal_sentence
+from gpucurve.report.text.headline import advice, metric_name
+from gpucurve.report.text.methods import methods
+from gpucurve.report.text.tables import forecast_cells, measure_cells, p_value_cells, result_cells
+from gpucurve.templates import render
+
+FORECAST_CAPTION = (
+    " Dashed lines are forecasts, the band and the bars are 90% intervals, and a ring marks where "
+    "two curves cross."
+)
 
 
-def notebook_html(summary: Summary, answer: Sequence[str]) -> str:
+def notebook_html(summary: Summary) -> str:
     cells = result_cells(summary)._asdict()
-    return render("study", answer=answer, best=summary["best"], advice=advice(summary), **cells)
+    return render(
+        "study", answer=answer(summary), best=summary.best, advice=advice(summary), **cells
+    )
 
 
 def report_html(
     summary: Summary,
-    answer: Sequence[str],
-    outlook: Sequence[Summary],
+    outlook: Sequence[Outlook],
     figures: Mapping[str, bytes],
-    exhibits: Mapping[str, Any],
+    exhibits: Exhibits,
 ) -> str:
     """Return the whole page. `outlook` has the forecasts at each stop of the slider."""
     stops = [
         {
-            "size": f"{stop['at']:,}",
-            "best": stop["best"],
-            "rows": forecast_cells(stop["classifiers"]).rows,
-            "caution": " ".join(stop["cautions"]),
+            "size": f"{stop.at:,}",
+            "best": stop.best,
+            "rows": forecast_cells(stop.classifiers).rows,
+            "caution": " ".join(stop.cautions),
         }
         for stop in outlook
     ]
-    best, (p_header, p_rows) = summary["best"], p_value_cells(summary)
+    best, (p_header, p_rows) = summary.best, p_value_cells(summary)
     measure_header, measure_rows = measure_cells(summary, best) if best else ([], [])
-    synthetic = "synthetic " * bool(summary["source"].get("synthetic"))
+    synthetic = "synthetic " * bool(summary.source.get("synthetic"))
     return render(
         "report",
         summary=summary,
-        title=f"Forecast from a pilot of {summary['n_patients']:,} {synthetic}patients",
+        title=f"Forecast from a pilot of {summary.n_patients:,} {synthetic}patients",
         subtitle=(
-            f"{metric_name(summary).capitalize()}, {summary['protocol']} protocol, "
-            f"{summary['n_fits']:,} fits; gpucurve {summary['versions']['gpucurve']}"
+            f"{metric_name(summary).capitalize()}, {summary.settings.protocol} protocol, "
+            f"{summary.n_fits:,} fits; gpucurve {summary.versions['gpucurve']}"
         ),
-        is_doubtful=best is None or not summary["signal"],
-        answer=answer,
+        is_doubtful=best is None or not summary.signal,
+        answer=answer(summary),
         advice=advice(summary),
         outlook=stops if best else [],
-        outlook_header=forecast_cells(summary["classifiers"]).header,
-        start=[stop["at"] for stop in outlook].index(summary["at"]),
+        outlook_header=forecast_cells(summary.classifiers).header,
+        start=[stop.at for stop in outlook].index(summary.at),
         signal=signal_sentence(summary),
         p_header=p_header,
         p_rows=p_rows,
@@ -57,57 +67,45 @@ def report_html(
         measure_rows=measure_rows,
         figures={name: base64.b64encode(svg).decode() for name, svg in figures.items()},
         captions=_captions(summary, exhibits),
-        tree=exhibits["tree"],
-        thumbnails=exhibits["thumbnails"],
+        tree=exhibits.tree,
+        thumbnails=exhibits.thumbnails,
         pilot=_pilot(summary, exhibits),
         methods=methods(summary),
     )
 
 
-def _pilot(summary: Summary, exhibits: Mapping[str, Any]) -> str:
-    cases = f"{exhibits['n_cases']:,} cases, " * bool(exhibits["n_cases"])
+def _pilot(summary: Summary, exhibits: Exhibits) -> str:
+    cases = f"{exhibits.n_cases:,} cases, " * bool(exhibits.n_cases)
     sampled = " Where rows were sampled, the prevalence is still that of all." * bool(
-        cases and summary["source"].get("rows_per_class")
+        cases and summary.source.get("rows_per_class")
     )
     return (
-        f"{summary['n_patients']:,} patients, {cases}{summary['n_rows']:,} rows and "
-        f"{summary['n_features']:,} features.{sampled}"
+        f"{summary.n_patients:,} patients, {cases}{summary.n_rows:,} rows and "
+        f"{summary.n_features:,} features.{sampled}"
     )
 
 
-def _captions(summary: Summary, exhibits: Mapping[str, Any]) -> dict[str, str]:
-    is_paper = summary["protocol"] == "paper"
-    marks = (
-        "Nuclei are dotted" if summary["source"].get("unit") == "nuclei" else "Masks are outlined"
-    )
-    has_marks = summary["source"].get("masks") or summary["source"].get("unit") == "nuclei"
+def _captions(summary: Summary, exhibits: Exhibits) -> dict[str, str]:
+    protocol = summary.settings.procedure
+    marks = "Nuclei are dotted" if summary.source.get("unit") == "nuclei" else "Masks are outlined"
+    has_marks = summary.source.get("masks") or summary.source.get("unit") == "nuclei"
     return {
-        "curves": (
-            "Points are measured"
-            + ", and hollow where they did not beat random labels" * is_paper
-            + ". Dashed lines are forecasts, the band and the bars are 90% intervals, and a ring "
-            "marks where two curves cross." * bool(summary["best"]) + "." * (not summary["best"])
-        ),
-        "significance": (
-            "The error under the true labels, and in grey the median and the middle 90% of "
-            + ("single runs" if is_paper else "whole studies")
-            + " under random ones."
-            + " Here each class of a patient counts equally." * (not is_paper)
-        ),
+        "curves": protocol.points_caption + (FORECAST_CAPTION if summary.best else ""),
+        "significance": protocol.random_errors_caption,
         "measures": "Measured on held-out patients, at the pilot's prevalence. Chance is dotted.",
         "measure_table": (
-            f"{summary['best']} with {summary['sizes'][-1]:,} patients, and in brackets by chance."
+            f"{summary.best} with {summary.sizes[-1]:,} patients, and in brackets by chance."
         ),
         "embedding": (
             "Rows with like features lie close together. Labels play no part in the placing, so "
             "classes that overlap here may still be learnable."
         ),
         "tree": (
-            f"The first levels of a C4.5 tree grown on {exhibits['n_sampled']:,} of the pilot's "
+            f"The first levels of a C4.5 tree grown on {exhibits.n_sampled:,} of the pilot's "
             "rows, with gains in bits. It describes them, and will err more on new patients."
         ),
         "thumbnails": (
-            f"{len(exhibits['thumbnails'])} of {exhibits['n_cases']:,} cases. "
+            f"{len(exhibits.thumbnails)} of {exhibits.n_cases:,} cases. "
             "What was not analysed is tinted blue."
             + f" {marks}, and should lie on what they mark."
             * bool(has_marks)

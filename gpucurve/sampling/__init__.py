@@ -1,1 +1,1 @@
-"""A protocol: which rows train, which test, and under which labellings."""
+"""Which rows train, which rows test, and under which labels."""

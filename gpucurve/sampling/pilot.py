@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpucurve.classifiers import MAX_CLASSES
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset, class_counts
 from gpucurve.errors import InputError, listing
 from gpucurve.sampling.streams import Purpose, stream
 
@@ -47,9 +47,7 @@ class Pilot:
 
     def class_counts(self) -> np.ndarray:
         """Return each patient's number of rows of each class."""
-        counts = np.zeros((self.n_patients, len(self.class_names)), int)
-        np.add.at(counts, (self.patients, self.labels), 1)
-        return counts
+        return class_counts(self.patients, self.labels, (self.n_patients, len(self.class_names)))
 
     def rarest_classes(self) -> np.ndarray:
         """Return, of each patient's classes, the one that the fewest patients have."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.dataset import Dataset
+from gpucurve.data.dataset import Dataset
+from gpucurve.data.notes import Note, NoteKind
 from gpucurve.sampling.streams import Purpose, stream
 
 MOST_HELD_VALUES = 2**26  # of features: a smaller dataset is used as it is
@@ -46,7 +47,9 @@ def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
     arrays |= {"weights": shares * totals[groups], "features": np.concatenate(features)}
     note = f"Of the {len(dataset.labels):,} rows, {len(groups):,} were drawn, with weights."
     settings = {"source_rows": len(dataset.labels), **dataset.settings}
-    return replace(dataset, **arrays, settings=settings, notes=(*dataset.notes, note))
+    return replace(
+        dataset, **arrays, settings=settings, notes=(*dataset.notes, Note(note, NoteKind.SAMPLING))
+    )
 
 
 def _groups(dataset: Dataset) -> Iterator[tuple[slice, np.ndarray]]:

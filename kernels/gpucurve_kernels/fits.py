@@ -1,4 +1,4 @@
-"""What every classifier is given, a stack of subsets with many labellings, and what it answers."""
+"""What every classifier is given, a stack of subsets with many labellings, and what it predicts."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from gpucurve_kernels.lanes import Array
 
 
-class Answers(NamedTuple):
+class Predictions(NamedTuple):
     """What a classifier gives back. Entries for padding rows are arbitrary.
 
     Attributes
@@ -25,7 +25,7 @@ class Answers(NamedTuple):
     @classmethod
     def blank(
         cls, xp: Any, n_subsets: int, n_labellings: int, n_rows: int, n_classes: int
-    ) -> "Answers":
+    ) -> "Predictions":
         classes = xp.zeros((n_subsets, n_labellings, n_rows), np.uint8)
         return cls(classes, xp.zeros((n_subsets, n_rows, n_classes), np.float32))
 
@@ -44,6 +44,8 @@ class Fits:
         Classes from 0 to ``n_classes - 1``. A labelling need not hold them all.
     weights : float64, (n_subsets, n_labellings, max_train)
         Positive, and 0 for padding.
+    patients : int32, (n_subsets, max_train)
+        Each training row's patient, numbered from 0 within its subset. Inner folds split by them.
     seeds : uint32, (n_subsets, n_labellings)
         For the classifiers that draw random numbers.
     """
@@ -54,6 +56,7 @@ class Fits:
     n_test: Array
     labels: Array
     weights: Array
+    patients: Array
     seeds: Array
     n_classes: int
 
@@ -67,8 +70,13 @@ class Fits:
         test: Array,
         n_classes: int,
         seed: int = 0,
+        patients: Array = None,
     ) -> "Fits":
-        """Return one subset under one or more labellings, whose seeds count up from `seed`."""
+        """Return one subset under one or more labellings, whose seeds count up from `seed`.
+
+        With no `patients`, each row is from a different one.
+        """
+        patients = xp.arange(len(train)) if patients is None else patients
         labels, weights = (array.reshape(1, -1, len(train)) for array in (labels, weights))
         return cls(
             train=train[None],
@@ -77,6 +85,7 @@ class Fits:
             n_test=xp.asarray([len(test)], np.int32),
             labels=labels,
             weights=weights,
+            patients=patients.astype(np.int32)[None],
             seeds=xp.asarray(np.arange(seed, seed + labels.shape[1]).astype(np.uint32)[None]),
             n_classes=n_classes,
         )
@@ -86,11 +95,11 @@ class Fits:
         return self.labels.shape[0] * self.labels.shape[1]
 
     @property
-    def answer_shape(self) -> tuple[int, int, int]:
+    def prediction_shape(self) -> tuple[int, int, int]:
         return self.labels.shape[0], self.labels.shape[1], self.test.shape[1]
 
-    def blank_answers(self, xp: Any) -> Answers:
-        return Answers.blank(xp, *self.answer_shape, self.n_classes)
+    def blank_predictions(self, xp: Any) -> Predictions:
+        return Predictions.blank(xp, *self.prediction_shape, self.n_classes)
 
     def of_labellings(self, chosen: range) -> "Fits":
         """Return the same subsets with a run of their labellings."""

@@ -5,17 +5,16 @@ Each is fitted by the routines that studies use, on a `Fits` of one subset under
 came from a file, since kernels check no index.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.neighbours import predict_knn
-from gpucurve_kernels.svm.linear import answer_linear, fit_linear
+from gpucurve_kernels.svm.linear import apply_linear, fit_linear
 from gpucurve_kernels.svm.pairs import pair_signs
-from gpucurve_kernels.svm.rbf import answer_rbf, fit_rbf
+from gpucurve_kernels.svm.rbf import apply_rbf, fit_rbf
 from gpucurve_kernels.target import Target
 from gpucurve_kernels.trees.forest import keep_forest
 from gpucurve_kernels.trees.rows import as_columns
@@ -36,7 +35,7 @@ class Planes(NamedTuple):
 
     def scores(self, target: Target, rows: Array, n_classes: int) -> Array:
         centre, planes = (array[None] for array in self)
-        return answer_linear(target, centre, planes, rows[None], n_classes).scores[0]
+        return apply_linear(target, centre, planes, rows[None], n_classes).scores[0]
 
     def is_whole(self, n_features: int, n_classes: int) -> bool:
         return _shapes(self) == [(1, n_features), (len(pair_signs(n_classes)), n_features + 1)]
@@ -58,7 +57,7 @@ class Support(NamedTuple):
 
     def scores(self, target: Target, rows: Array, n_classes: int) -> Array:
         centre, scale, vectors, weights, intercepts = (array[None] for array in self)
-        return answer_rbf(
+        return apply_rbf(
             target, centre, scale, vectors, weights, intercepts, rows[None], n_classes
         ).scores[0]
 
@@ -146,16 +145,6 @@ class Trees(NamedTuple):
 
 
 Fitted: TypeAlias = Planes | Support | Neighbours | Trees
-
-KINDS: dict[str, tuple[Callable[..., Fitted], Any]] = {
-    "svm-linear": (Planes.fit, Planes),
-    "svm-rbf": (Support.fit, Support),
-    "knn": (Neighbours.fit, Neighbours),
-    "c45": (Trees.fit_single, Trees),
-    "tree": (Trees.fit_single, Trees),
-    "forest": (Trees.fit_forest, Trees),
-}
-"""Each classifier's way of being fitted, and the type of what that returns."""
 
 
 def _shapes(arrays: Fitted) -> list[tuple[int, ...]]:

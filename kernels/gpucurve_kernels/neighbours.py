@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers, Fits, row_chunks, share_out
+from gpucurve_kernels.fits import Fits, Predictions, row_chunks, share_out
 from gpucurve_kernels.lanes import LANES, Array, lane, team, teams
 from gpucurve_kernels.target import Target
 
 TIED = 1 + 1e-6  # votes this close differ only by the rounding of their weights
 
 
-def predict_knn(target: Target, fits: Fits, *, k: int) -> Answers:
+def predict_knn(target: Target, fits: Fits, *, k: int) -> Predictions:
     """Fit and predict. A subset of fewer than `k` rows uses them all.
 
     Of equally distant rows the first is nearer, and tied votes go to the lowest class.
@@ -23,7 +23,7 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Answers:
     origin = fits.train[:, :1]
     train = fits.train - origin
     half_norms = xp.einsum("srf,srf->sr", train, train) / 2
-    answers = fits.blank_answers(xp)
+    predictions = fits.blank_predictions(xp)
     for chunk in row_chunks(fits.test.shape[1], target.chunk_bytes // 4, 8 * n_subsets * max_train):
         products = (fits.test[:, chunk] - origin) @ train.swapaxes(1, 2)
         n_tasks = -(-n_subsets * products.shape[1] // target.lanes)
@@ -35,10 +35,10 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Answers:
         )
         target.launch(
             vote, n_teams,
-            products, half_norms, fits.n_train, fits.labels, fits.weights, chunk.start, answers,
+            products, half_norms, fits.n_train, fits.labels, fits.weights, chunk.start, predictions,
             *space.values(),
         )  # fmt: skip
-    return answers
+    return predictions
 
 
 def vote(
@@ -48,7 +48,7 @@ def vote(
     labels: Array,
     weights: Array,
     first_row: int,
-    answers: Answers,
+    predictions: Predictions,
     nearest_space: Array,
     distance_space: Array,
     vote_space: Array,
@@ -69,13 +69,13 @@ def vote(
             for place in range(k):
                 votes[label[nearest[place]]] += weight[nearest[place]]
             if labelling == 0:
-                share_out(votes, answers.scores[subset, first_row + row])
+                share_out(votes, predictions.scores[subset, first_row + row])
             winner, most = 0, 0.0
             for candidate in range(len(votes)):
                 winner = candidate if votes[candidate] > most * TIED else winner
                 most = max(most, votes[candidate])
                 votes[candidate] = 0.0
-            answers.classes[subset, labelling, first_row + row] = winner
+            predictions.classes[subset, labelling, first_row + row] = winner
 
 
 def find_nearest(

@@ -1,11 +1,11 @@
-"""Count a stack's mistakes where its answers are, so that only small arrays leave a GPU."""
+"""Count a stack's mistakes where its predictions are, so that only small arrays leave a GPU."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers
+from gpucurve_kernels.fits import Predictions
 from gpucurve_kernels.lanes import LANES, Array, add_to, int32, int64, lane, team, teams
 from gpucurve_kernels.target import Target
 
@@ -21,14 +21,14 @@ class Rows(NamedTuple):
 
 def tallied(
     target: Target,
-    answers: Array,
+    predictions: Array,
     truths: Array,
     counted: Array,
     test_rows: Array,
     n_test: Array,
     n_classes: int,
 ) -> tuple[Array, Array, Array]:
-    """Count a stack's answers against `truths`, (n_labellings or 1, n_table_rows).
+    """Count a stack's predictions against `truths`, (n_labellings or 1, n_table_rows).
 
     Returns
     -------
@@ -38,18 +38,27 @@ def tallied(
         How often the first labelling's classifiers gave each row each class.
     """
     xp = target.xp
-    n_subsets, n_labellings, _ = answers.shape
+    n_subsets, n_labellings, _ = predictions.shape
     counts = xp.zeros((2, n_subsets, n_labellings, n_classes), np.int32)
     called = xp.zeros(truths.shape[1] * n_classes, np.int32)
     n_teams = target.n_teams(n_subsets * n_labellings)
     target.launch(
-        tally, n_teams, answers, truths, counted, test_rows, n_test, counts[0], counts[1], called
+        tally,
+        n_teams,
+        predictions,
+        truths,
+        counted,
+        test_rows,
+        n_test,
+        counts[0],
+        counts[1],
+        called,
     )
     return counts[0], counts[1], called.reshape(-1, n_classes)
 
 
 def tally(
-    answers: Array,
+    predictions: Array,
     truths: Array,
     counted: Array,
     test_rows: Array,
@@ -61,7 +70,7 @@ def tally(
     n_subsets, n_labellings, n_classes = tested.shape
     for task in range(team(), n_subsets * n_labellings, teams()):
         subset, labelling = task // n_labellings, task % n_labellings
-        rows, answer = test_rows[subset], answers[subset, labelling]
+        rows, answer = test_rows[subset], predictions[subset, labelling]
         truth = truths[labelling % len(truths)]
         own_tested, own_missed = tested[subset, labelling], missed[subset, labelling]
         for place in range(lane(), n_test[subset], LANES):
@@ -73,9 +82,9 @@ def tally(
 
 
 def examined(
-    target: Target, answers: Answers, rows: Rows, test_rows: Array, n_test: Array
+    target: Target, predictions: Predictions, rows: Rows, test_rows: Array, n_test: Array
 ) -> tuple[Array, Array]:
-    """Look more closely at the first labelling's answers.
+    """Count the correctly ordered pairs of rows, for the AUC, and each patient's mistakes.
 
     Returns
     -------
@@ -86,15 +95,15 @@ def examined(
         A patient's missed rows of one class times those of another, summed over the subsets.
     """
     xp = target.xp
-    n_subsets, _, n_classes = answers.scores.shape
-    scores = xp.ascontiguousarray(answers.scores.swapaxes(1, 2))
+    n_subsets, _, n_classes = predictions.scores.shape
+    scores = xp.ascontiguousarray(predictions.scores.swapaxes(1, 2))
     ranked = xp.zeros((n_subsets, n_classes, 2))
     misses = xp.zeros((n_subsets, rows.n_patients, n_classes), np.int64)
     n_teams = target.n_teams(-(-n_subsets * n_classes // target.lanes))
     target.launch(
         examine, n_teams,
-        answers.classes, scores, scores.argsort(axis=2), rows.labels, rows.patients, rows.weights,
-        test_rows, n_test, ranked, misses,
+        predictions.classes, scores, scores.argsort(axis=2), rows.labels, rows.patients,
+        rows.weights, test_rows, n_test, ranked, misses,
     )  # fmt: skip
     return ranked, xp.einsum("spk,spl->pkl", misses, misses)
 

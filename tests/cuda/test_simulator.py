@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import gpucurve
-from gpucurve.classifiers import SETTINGS, parse_classifier
-from gpucurve.engines.kernels import CPU_ENGINE, KernelEngine
+from gpucurve.classifiers import SPECS
+from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.engines.kernel_engine import CPU_ENGINE, KernelEngine
 from gpucurve_kernels import lanes
 from gpucurve_kernels.cuda import CudaTarget
 from gpucurve_kernels.lanes import LANES, lane, sync
@@ -100,7 +101,7 @@ def test_a_whole_study_equals_the_cpus(simulated_gpu, protocol):
     np.testing.assert_array_equal(got.record.counts.missed, expected.record.counts.missed)
     np.testing.assert_array_equal(got.record.counts.confusion, expected.record.counts.confusion)
     assert got.summary()["engine"] == "cuda"
-    assert set(got.curves) == set(SETTINGS) - {"forest"} | {"forest:trees=6"}
+    assert set(got.curves) == set(SPECS) - {"forest"} | {"forest:trees=6"}
 
 
 def test_features_go_up_once_and_a_size_is_one_launch(simulated_gpu):

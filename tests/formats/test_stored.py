@@ -1,6 +1,6 @@
 """Files of every format version, which each later release must open whole.
 
-They were made from `tests.study.pilots.table(12, 2, shift=3)` and the first two histology phantoms.
+They were made from `tests.pilots.table(12, 2, shift=3)` and the first two histology phantoms.
 """
 
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gpucurve
-from tests.study.pilots import table
+from tests.pilots import table
 
 V1 = Path(__file__).parent / "v1"
 EACH_FORMAT = ["cohort.h5", "study.h5", "knn.h5"]

@@ -1,6 +1,6 @@
 import pytest
 
-from gpucurve.engines import targets
+from gpucurve.parallel import devices as targets
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpucurve
-from gpucurve.classifiers import SETTINGS
+from gpucurve.classifiers import SPECS
 from tests.kernels.problems import problem
 
 pytestmark = pytest.mark.gpu
@@ -23,7 +23,7 @@ def agreement(engine, name, shape, **options):
     return np.mean(got == expected)
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", SPECS)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 def test_cuda_agrees_with_the_cpu(name, shape, class_weight):
@@ -85,7 +85,7 @@ def test_an_svm_in_blocks_agrees_with_the_cpu():
     assert np.mean(got == expected) >= 0.995
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", SPECS)
 def test_a_trained_model_agrees_with_the_cpus(name):
     X, (y,), test, _ = problem(300, 6, 3, n_sets=1)
 

@@ -12,7 +12,7 @@ import pytest
 import gpucurve
 from gpucurve.cli import main
 from gpucurve.demos import phantoms
-from tests.study.pilots import table
+from tests.pilots import table
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
@@ -36,9 +36,8 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", RUN, ids=lambda page: page.stem)
-def test_a_guide_works_as_written(page, files, tmp_path, monkeypatch):
+def test_a_guide_works_as_written(page, files, tmp_path, monkeypatch, few_repeats):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
-    monkeypatch.setitem(gpucurve.run.__kwdefaults__, "repeats", 2)
     names, blocks = (
         {"__name__": "__main__", "gpucurve": gpucurve, "X": X, "y": Y},
         BLOCK.findall(page.read_text("utf-8")),

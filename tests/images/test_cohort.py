@@ -8,8 +8,8 @@ import pytest
 from gpucurve import InputError
 from gpucurve.cli import main
 from gpucurve.features import rows, settling
-from gpucurve.io.cohort import read_cohort, write_cohort
-from gpucurve.io.raster import blocks
+from gpucurve.io.images.raster import blocks
+from gpucurve.io.store.cohort_file import read_cohort, write_cohort
 from tests.images.files import left_part, noise
 
 SHAPE = 40, 50

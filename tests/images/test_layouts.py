@@ -7,7 +7,7 @@ import pytest
 
 import gpucurve
 from gpucurve.cli import main
-from gpucurve.io.grouping import patients_of
+from gpucurve.io.manifest.grouping import patients_of
 
 IDS = [f"P{number:02}" for number in range(1, 8)]
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import gpucurve
-from gpucurve import extraction
-from gpucurve.io.manifest import is_manifest
-from gpucurve.io.tables import read_table
+from gpucurve.features import pipeline as extraction
+from gpucurve.io.manifest.reading import is_manifest
+from gpucurve.io.tables.reading import read_table
 from tests.images.files import left_part, noise, painted
 
 SHAPE = 20, 30

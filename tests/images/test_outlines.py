@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gpucurve import InputError
-from gpucurve.io.formats.outlines import read_outlines
-from gpucurve.io.raster import Raster, blocks
-from gpucurve.io.rasterise import open_outlines
+from gpucurve.io.images.formats.outlines import read_outlines
+from gpucurve.io.images.raster import Raster, blocks
+from gpucurve.io.images.rasterise import open_outlines
 from tests.images.files import Cohort, noise, painted, polygon, square
 
 SHAPE = 40, 50

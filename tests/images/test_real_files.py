@@ -9,9 +9,9 @@ import SimpleITK as sitk
 from PIL import Image
 
 from gpucurve import InputError
-from gpucurve.io.formats.opening import open_raster
-from gpucurve.io.formats.outlines import read_outlines
-from gpucurve.io.raster import whole
+from gpucurve.io.images.formats.opening import open_raster
+from gpucurve.io.images.formats.outlines import read_outlines
+from gpucurve.io.images.raster import whole
 from tests.images.files import column, painted
 
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucurve.features import appearance
-from gpucurve.io.formats import tiff
-from gpucurve.io.formats.opening import open_raster
-from gpucurve.io.raster import Raster, blocks, whole
-from gpucurve.io.resampling import rescaled
+from gpucurve.io.images.formats import tiff
+from gpucurve.io.images.formats.opening import open_raster
+from gpucurve.io.images.raster import Raster, blocks, whole
+from gpucurve.io.images.resampling import rescaled
 from tests.images.files import left_part, noise, painted, polygon, square, stained
 
 APERIO = "Aperio Image Library v12\n180x120 (64x64) RGB|AppMag = 20|MPP = 0.5"

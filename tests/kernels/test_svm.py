@@ -6,8 +6,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 
 import gpucurve
-from gpucurve.classifiers import parse_classifier
-from gpucurve.engines.kernels import CPU_ENGINE
+from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.engines.kernel_engine import CPU_ENGINE
 from gpucurve_kernels.subsets import balance
 from gpucurve_kernels.svm import blocks, rbf
 from gpucurve_kernels.target import CPU

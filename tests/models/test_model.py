@@ -8,10 +8,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import gpucurve
-from gpucurve.classifiers import parse_classifier
-from gpucurve.engines.kernels import CPU_ENGINE
-from gpucurve.io.tabular import dataset_from_arrays
-from gpucurve_kernels.fitted import KINDS
+from gpucurve.classifiers import SPECS
+from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.engines.kernel_engine import CPU_ENGINE
+from gpucurve.io.tables.sources import dataset_from_arrays
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU
 from tests.cuda.compiling import compile_for, launches_of
@@ -23,7 +23,7 @@ EVERY_KIND = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest:trees=6"]
 def kept_scores(classifier, train, label_sets, test):
     # The fit is shown one test row, so that what it keeps cannot depend on the others.
     fits = fits_of(train, label_sets, test[:1])
-    fitted = KINDS[classifier.kind][0](CPU, fits, **classifier.settings)
+    fitted = SPECS[classifier.kind].fit(CPU, fits, **classifier.settings)
     assert fitted.is_whole(train.shape[1], fits.n_classes)
     return fitted.scores(CPU, test, fits.n_classes)
 
@@ -134,7 +134,7 @@ def test_no_file_is_replaced_unasked(tmp_path):
         gpucurve.train(X, y, output=path)
     with pytest.raises(gpucurve.InputError, match="not a model file"):
         model.save(other, overwrite=True)
-    with pytest.raises(gpucurve.InputError, match="is a model"):
+    with pytest.raises(gpucurve.InputError, match="is a finished model"):
         gpucurve.run(path)
     with pytest.raises(gpucurve.InputError, match="pickling"):
         gpucurve.train(X, y, classifier=LogisticRegression())

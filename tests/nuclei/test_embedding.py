@@ -6,8 +6,7 @@ from sklearn.neighbors import NearestCentroid
 
 import gpucurve
 from gpucurve.cli import main
-from gpucurve.features import embedding
-from gpucurve.report.embedding import draw_embedding
+from gpucurve.report.figures.embedding import draw_embedding
 
 LABELS = np.repeat(["low", "high", "$odd$"], [30, 20, 10])
 CLUSTERS = np.random.default_rng(0).normal(size=(60, 8)) + 4 * np.repeat(
@@ -32,7 +31,7 @@ def test_the_classes_do_not_move_the_points():
 
 
 def test_a_sample_keeps_the_rare_class(monkeypatch):
-    monkeypatch.setattr(embedding.graph_embedding, "__defaults__", (36,))
+    monkeypatch.setattr("gpucurve.api.embed.MOST_ROWS", 36)
 
     drawn = gpucurve.embed(CLUSTERS, LABELS).classes
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucurve import InputError
-from gpucurve.io.points import read_points
+from gpucurve.io.tables.points import read_points
 from tests.nuclei.tissue import as_csv
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import gpucurve
-from tests.study.pilots import table
+from tests.pilots import table
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>$\\x$ & 病'
 

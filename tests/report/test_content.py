@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 import gpucurve
 from gpucurve.cli import COMMANDS, main
-from gpucurve.io.tabular import dataset_from_arrays
+from gpucurve.io.tables.sources import dataset_from_arrays
+from tests.pilots import table
 from tests.report.conftest import MARKUP
-from tests.study.pilots import table
 
 
 def part(folder, name):
@@ -119,10 +119,8 @@ def test_every_help_has_an_example(command, capsys):
 
 @pytest.mark.parametrize("kind", ["mri", "histology"])
 def test_an_image_demo_leaves_a_report_and_a_manifest_that_works(
-    kind, tmp_path, capsys, monkeypatch
+    kind, tmp_path, capsys, few_repeats
 ):
-    monkeypatch.setitem(gpucurve.run.__kwdefaults__, "repeats", 4)
-
     assert main(["demo", kind, "-o", str(tmp_path)]) == 0
 
     page, manifest = (tmp_path / "report.html").read_text("utf-8"), tmp_path / "manifest.csv"

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpucurve.io.tables import read_table
-from gpucurve.io.tabular import dataset_from_table
+from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.sources import dataset_from_table
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucurve import InputError
-from gpucurve.io.tabular import dataset_from_arrays
+from gpucurve.io.tables.sources import dataset_from_arrays
 
 FEATURES = ["volume", "größe"]
 CALLS = {
@@ -115,7 +115,7 @@ def test_rows_share_a_patient_exactly_when_they_share_an_id(ids):
 
 def test_plain_arrays_import_neither_pandas_nor_arrow():
     script = (
-        "import sys; from gpucurve.io.tabular import dataset_from_arrays as make;"
+        "import sys; from gpucurve.io.tables.sources import dataset_from_arrays as make;"
         "make([[1], [2]], ['a', 'b'], ['p', 'q']); print({'pandas', 'pyarrow'} & set(sys.modules))"
     )
 

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from gpucurve.io.csv_writer import write_csv
+from gpucurve.io.store.csv_writer import write_csv
 
 
 def written(path, header, rows):

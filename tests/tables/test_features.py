@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucurve import InputError
-from gpucurve.io.tables import read_table
-from gpucurve.io.tabular import dataset_from_table
+from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.sources import dataset_from_table
 
 NAN = float("nan")
 

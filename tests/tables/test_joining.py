@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import gpucurve
+from gpucurve.api.inputs import read_input
+from gpucurve.api.options import INPUT
 from gpucurve.cli import main
 from gpucurve.demos.phantoms import PHANTOMS, write_cohort_files
-from gpucurve.loading import as_dataset
+from gpucurve.options.fields import Keywords
 
 GRADES = pd.DataFrame(
     {"PatientID": [f"p{it:02}" for it in range(14)], "Grade": ["low", "high"] * 7}
@@ -19,7 +21,7 @@ def join(pilot, save):
     def join(grades, features=None, **options):
         features = pilot.drop(columns="label") if features is None else features
         options = {"labels": save(grades, "grades.csv"), "label": "grade"} | options
-        return as_dataset(save(features), None, None, options, {})[0]
+        return read_input(save(features), None, None, Keywords(options, INPUT), None, 0).dataset
 
     return join
 

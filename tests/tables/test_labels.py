@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from gpucurve import InputError
-from gpucurve.io.tabular import dataset_from_arrays
+from gpucurve.io.tables.sources import dataset_from_arrays
 
 
 @pytest.mark.parametrize(

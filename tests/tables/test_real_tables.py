@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from gpucurve import InputError
-from gpucurve.io.tables import read_table
-from gpucurve.io.tabular import dataset_from_table
+from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.sources import dataset_from_table
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers, Fits
+from gpucurve_kernels.fits import Fits, Predictions
 from gpucurve_kernels.lanes import Array, float32
 from gpucurve_kernels.svm import interior_point
 from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS, centred, limits_of, run_smo, vote
@@ -12,9 +12,9 @@ from gpucurve_kernels.target import Target
 OVERSHOOT = float32(1.5)
 
 
-def predict_linear(target: Target, fits: Fits, *, C: float) -> Answers:
+def predict_linear(target: Target, fits: Fits, *, C: float) -> Predictions:
     """Fit and predict."""
-    return answer_linear(target, *fit_linear(target, fits, C=C), fits.test, fits.n_classes)
+    return apply_linear(target, *fit_linear(target, fits, C=C), fits.test, fits.n_classes)
 
 
 def fit_linear(target: Target, fits: Fits, *, C: float) -> tuple[Array, Array]:
@@ -35,9 +35,9 @@ def fit_linear(target: Target, fits: Fits, *, C: float) -> tuple[Array, Array]:
     return centre, planes
 
 
-def answer_linear(
+def apply_linear(
     target: Target, centre: Array, planes: Array, test: Array, n_classes: int
-) -> Answers:
+) -> Predictions:
     """Predict with what `fit_linear` returned."""
 
     def decide(rows: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers, Fits, row_chunks
+from gpucurve_kernels.fits import Fits, Predictions, row_chunks
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.svm import smo
 from gpucurve_kernels.target import Target
@@ -77,7 +77,7 @@ def vote(
     n_problems: int,
     width: int,
     decide: Callable[[Array], Array],
-) -> Answers:
+) -> Predictions:
     """Let each pair vote on each test row. As in libsvm, tied votes go to the lowest class.
 
     `decide` turns rows into (n_subsets, n_problems, n_rows), and needs `width` floats for each.
@@ -85,16 +85,16 @@ def vote(
     xp = target.xp
     signs = xp.asarray(pair_signs(n_classes))
     (n_subsets, n_rows, _), n_labellings = test.shape, n_problems // len(signs)
-    answers = Answers.blank(xp, n_subsets, n_labellings, n_rows, n_classes)
+    predictions = Predictions.blank(xp, n_subsets, n_labellings, n_rows, n_classes)
     for chunk in row_chunks(n_rows, target.chunk_bytes, 4 * n_subsets * (width + n_problems)):
         decisions = decide(test[:, chunk]).reshape(n_subsets, n_labellings, len(signs), -1)
         margins = decisions[:, 0].swapaxes(1, 2) @ signs
         if n_classes == 2:
-            answers.classes[..., chunk] = decisions[:, :, 0] <= 0
-            answers.scores[:, chunk] = margins
+            predictions.classes[..., chunk] = decisions[:, :, 0] <= 0
+            predictions.scores[:, chunk] = margins
         else:
             leads = (2 * (decisions > 0).astype(np.float32) - 1).swapaxes(2, 3) @ signs
-            answers.classes[..., chunk] = leads.argmax(axis=3)
+            predictions.classes[..., chunk] = leads.argmax(axis=3)
             votes = (leads[:, 0] + n_classes - 1) / 2
-            answers.scores[:, chunk] = votes + margins / (3 * (abs(margins) + 1))
-    return answers
+            predictions.scores[:, chunk] = votes + margins / (3 * (abs(margins) + 1))
+    return predictions

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpucurve_kernels.bits import exp_below_zero
-from gpucurve_kernels.fits import Answers, Fits
+from gpucurve_kernels.fits import Fits, Predictions
 from gpucurve_kernels.lanes import LANES, Array, float32, lane, team, teams
 from gpucurve_kernels.svm import smo
 from gpucurve_kernels.svm.blocks import solve_in_blocks
@@ -19,9 +19,9 @@ RUN = 4096  # values that a team exponentiates at a time
 SMALL_GRAM_ROWS, MANY_PROBLEMS = 6_000, 8
 
 
-def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) -> Answers:
+def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) -> Predictions:
     """Fit and predict. A `gamma` of None is scikit-learn's "scale"."""
-    return answer_rbf(target, *fit_rbf(target, fits, C=C, gamma=gamma), fits.test, fits.n_classes)
+    return apply_rbf(target, *fit_rbf(target, fits, C=C, gamma=gamma), fits.test, fits.n_classes)
 
 
 def holds_gram(n_rows: int, n_problems: int) -> bool:
@@ -65,7 +65,7 @@ def fit_rbf(
     return centre, scale, vectors, weights, intercepts
 
 
-def answer_rbf(
+def apply_rbf(
     target: Target,
     centre: Array,
     scale: Array,
@@ -74,7 +74,7 @@ def answer_rbf(
     intercepts: Array,
     test: Array,
     n_classes: int,
-) -> Answers:
+) -> Predictions:
     """Predict with what `fit_rbf` returned."""
     xp = target.xp
     left = _extended(xp, vectors, 1, -1)

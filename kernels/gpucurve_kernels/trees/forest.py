@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gpucurve_kernels.bits import scramble
-from gpucurve_kernels.fits import Answers, Fits, share_out
+from gpucurve_kernels.fits import Fits, Predictions, share_out
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
@@ -23,7 +23,7 @@ from gpucurve_kernels.trees.random_tree import Kept, Space, bootstrap, grow
 from gpucurve_kernels.trees.rows import as_columns
 
 
-def predict_forest(target: Target, fits: Fits, *, trees: int) -> Answers:
+def predict_forest(target: Target, fits: Fits, *, trees: int) -> Predictions:
     """Fit forests of Gini trees on bootstrap samples, and predict by their mean class shares.
 
     Each split looks at the square root of the number of features. Weights are the rows' chances
@@ -37,7 +37,7 @@ def keep_forest(target: Target, fits: Fits, trees: int) -> Kept:
     return _launch(target, fits, trees, n_kept=trees)[1]
 
 
-def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Answers, Kept]:
+def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Predictions, Kept]:
     xp, lanes = target.xp, target.lanes
     _, max_train, n_features = fits.train.shape
     max_test, n_classes = fits.test.shape[1], fits.n_classes
@@ -54,7 +54,7 @@ def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Answer
         histogram=(np.int64, lanes, N_BINS),
         occupied=(np.uint64, lanes, N_BINS // 64),
     )
-    answers, shape = fits.blank_answers(xp), (n_kept, 2 * max_train)
+    predictions, shape = fits.blank_predictions(xp), (n_kept, 2 * max_train)
     kept = Kept(
         nodes=xp.zeros((*shape, 2), np.int32),
         thresholds=xp.zeros(shape, np.float32),
@@ -64,9 +64,9 @@ def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Answer
         fit_and_predict, n_teams,
         bin_columns(target, fits), fits.n_train, fits.labels, fits.weights, fits.seeds,
         trees, math.isqrt(n_features),
-        as_columns(xp, fits.test), fits.n_test, answers, Space(**arrays), kept,
+        as_columns(xp, fits.test), fits.n_test, predictions, Space(**arrays), kept,
     )  # fmt: skip
-    return answers, kept
+    return predictions, kept
 
 
 def fit_and_predict(
@@ -79,7 +79,7 @@ def fit_and_predict(
     n_tried: int,
     test: Array,
     n_test: Array,
-    answers: Answers,
+    predictions: Predictions,
     spaces: Space,
     kept: Kept,
 ) -> None:
@@ -111,8 +111,8 @@ def fit_and_predict(
         for row in range(lane(), n_test[subset], LANES):
             votes = space.votes[n_classes * row : n_classes * (row + 1)]
             if labelling == 0:
-                share_out(votes, answers.scores[subset, row])
-            answers.classes[subset, labelling, row] = take_winner(votes)
+                share_out(votes, predictions.scores[subset, row])
+            predictions.classes[subset, labelling, row] = take_winner(votes)
         sync()
 
 

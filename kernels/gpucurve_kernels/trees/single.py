@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucurve_kernels.fits import Answers, Fits, share_out
+from gpucurve_kernels.fits import Fits, Predictions, share_out
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
@@ -20,17 +20,17 @@ from gpucurve_kernels.trees.rows import as_columns, sorted_columns
 from gpucurve_kernels.trees.space import LABEL, Rules, Space, allocate, c45_rules, own
 
 
-def predict_tree(target: Target, fits: Fits) -> Answers:
+def predict_tree(target: Target, fits: Fits) -> Predictions:
     """Fit trees by information gain until their leaves are pure, and predict."""
     return fit_trees(target, fits, Rules(c45=False))[0]
 
 
-def predict_c45(target: Target, fits: Fits, *, min_leaf: float, confidence: float) -> Answers:
+def predict_c45(target: Target, fits: Fits, *, min_leaf: float, confidence: float) -> Predictions:
     """Fit and prune C4.5 trees, and predict."""
     return fit_trees(target, fits, c45_rules(min_leaf, confidence))[0]
 
 
-def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Answers, Space]:
+def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Predictions, Space]:
     """Return the predictions, and the space that holds each team's last tree."""
     xp = target.xp
     _, max_train, n_features = fits.train.shape
@@ -39,13 +39,13 @@ def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Answers, Space]
     n_teams, spaces = allocate(
         target, fits.n_fits, max_train, n_features, fits.n_classes, 2 * max_train
     )
-    answers = fits.blank_answers(xp)
+    predictions = fits.blank_predictions(xp)
     target.launch(
         fit_and_predict, n_teams,
         columns, order, tied, fits.n_train, fits.labels, fits.weights, rules,
-        as_columns(xp, fits.test), fits.n_test, answers, spaces,
+        as_columns(xp, fits.test), fits.n_test, predictions, spaces,
     )  # fmt: skip
-    return answers, spaces
+    return predictions, spaces
 
 
 def fit_and_predict(
@@ -58,7 +58,7 @@ def fit_and_predict(
     rules: Rules,
     test: Array,
     n_test: Array,
-    answers: Answers,
+    predictions: Predictions,
     spaces: Space,
 ) -> None:
     space = own(spaces)
@@ -78,7 +78,7 @@ def fit_and_predict(
         sync()
         for row in range(lane(), n_test[subset], LANES):
             leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds, None)
-            answers.classes[subset, labelling, row] = space.nodes[leaf, LABEL]
+            predictions.classes[subset, labelling, row] = space.nodes[leaf, LABEL]
             if labelling == 0:
-                share_out(space.tallies[leaf], answers.scores[subset, row])
+                share_out(space.tallies[leaf], predictions.scores[subset, row])
         sync()

@@ -1,0 +1,86 @@
+"""`gpucurve.extract`: measure the images of a manifest."""
+
+import glob
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpucurve.api.options import EXTRACT
+from gpucurve.data.dataset import Dataset
+from gpucurve.features.options import ImageOptions
+from gpucurve.features.pipeline import extract_cohort
+from gpucurve.io.store.atomic import remove_drafts
+from gpucurve.io.store.checkpoint import Checkpoint
+from gpucurve.io.store.cohort_file import COHORT, write_cohort
+from gpucurve.io.store.destinations import claim_stored
+from gpucurve.io.tables.options import RoleOptions
+from gpucurve.io.tables.reading import read_table
+from gpucurve.options.fields import Keywords, takes
+from gpucurve.parallel.options import ClusterOptions
+from gpucurve.parallel.runtime import start
+from gpucurve.sampling.settings import SeedOption
+
+
+@takes(*EXTRACT)
+def extract(
+    manifest: str | os.PathLike[str],
+    unit: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Dataset:
+    """Measure the pixels, the regions or the nuclei of the images that a manifest lists.
+
+    `progress` is called with the work done and the work in all.
+
+    Parameters
+    ----------
+    manifest : path
+        A table with the columns ``image`` and ``mask`` or ``label``, and optionally ``patient``,
+        ``case``, ``roi``, ``points``, ``microns_per_pixel`` and ``image_<name>``. Paths are
+        relative to it.
+    output : path, optional
+        A cohort file to write as well. Cases are saved beside it as they are measured, so that
+        the same call resumes after a crash.
+
+    Returns
+    -------
+    Dataset
+        Its `notes` say what was left out, and its `settings` what was chosen.
+
+    Raises
+    ------
+    InputError
+        With every problem found in the manifest and its files, before any feature is measured.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, numpy as np, PIL.Image
+    >>> with tempfile.TemporaryDirectory() as name:
+    ...     folder = pathlib.Path(name)
+    ...     noise = np.random.default_rng(0).integers(50, 200, (60, 90), dtype=np.uint8)
+    ...     PIL.Image.fromarray(noise).save(folder / "a.png")
+    ...     PIL.Image.fromarray(np.indices(noise.shape)[1] < 40).save(folder / "a_mask.png")
+    ...     _ = (folder / "cases.csv").write_text("image,mask\\na.png,a_mask.png")
+    ...     dataset = extract(folder / "cases.csv", unit="region", features="mean,entropy")
+    >>> dataset.feature_names, dataset.labels.tolist()
+    (('image_mean', 'image_entropy'), [1, 0, 0, 1, 0, 0])
+    """
+    given = Keywords(options | {"unit": unit}, EXTRACT)
+    roles, images, where = (
+        given.read(RoleOptions),
+        given.read(ImageOptions),
+        given.read(ClusterOptions),
+    )
+    if report := where.progress:
+        where = replace(where, progress=lambda stage, done, total: report(done, total))
+    table, path = read_table(manifest), None if output is None else Path(output)
+    if path:
+        claim_stored(path, COHORT, may_replace=True)
+    with start(where, Checkpoint(path and path.with_name(f".{path.name}-unfinished"))) as runtime:
+        dataset = extract_cohort(table, roles, images, given.read(SeedOption).seed, runtime)
+    if path:
+        write_cohort(dataset, path)
+        remove_drafts(path.parent, glob.escape(path.name))
+        runtime.checkpoint.clear()
+    return dataset

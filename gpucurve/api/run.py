@@ -1,0 +1,63 @@
+"""`gpucurve.run`: from a pilot to a forecast."""
+
+from contextlib import nullcontext
+from typing import Any
+
+from gpucurve.api.inputs import read_input
+from gpucurve.api.options import RUN, Announcing
+from gpucurve.classifiers.options import ClassifiersToStudy
+from gpucurve.curves.question import Question
+from gpucurve.io.store.options import OutputOptions
+from gpucurve.options.fields import Keywords, takes
+from gpucurve.parallel.options import EngineOptions
+from gpucurve.parallel.runtime import start
+from gpucurve.sampling.settings import Settings
+from gpucurve.study.experiment import Experiment
+from gpucurve.study.folder import study_folder
+from gpucurve.study.study import Study, write_folder
+
+
+@takes(*RUN)
+def run(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Study:
+    """Measure learning curves on a pilot, and forecast each classifier's error on more patients.
+
+    With an `output` folder, work is saved as it is done, and the same call resumes after a crash.
+    `progress` is called with the name of a stage, the work done in it, and its work in all.
+
+    Parameters
+    ----------
+    X : array-like, DataFrame, Dataset or path
+        Features, or the path of a table, a manifest of images or a cohort file.
+    y, patients : array-like, optional
+        The class and the patient of each row. With no patients, each row is one.
+
+    Raises
+    ------
+    InputError
+        If the data or the options cannot be used.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> study = run(X[::4], y[::4], classifiers="knn")
+    >>> study.signal, study.forecast("knn", 200).error < study.curves["knn"].mean_error[0].item()
+    (True, True)
+    """
+    given = Keywords(options, RUN)
+    settings, question, out = given.read(Settings), given.read(Question), given.read(OutputOptions)
+    classifiers, where = given.read(ClassifiersToStudy).classifiers, given.read(EngineOptions)
+    with (
+        study_folder(out.output, out.overwrite) if out.output else nullcontext() as folder,
+        start(where, folder.checkpoint if folder else None) as runtime,
+    ):
+        read = read_input(X, y, patients, given, runtime, settings.seed, settings.rows_per_patient)
+        experiment = Experiment(read.dataset, classifiers, settings)
+        if folder:
+            folder.claim(experiment.fingerprint, read.extracted)
+        record = experiment.conduct(runtime, question, given.read(Announcing).announce)
+        study = Study(record, read.dataset)
+        if folder:
+            runtime.progress("Writing the report", 0, 1)
+            write_folder(study, folder, read.extracted)
+    return study

@@ -1,0 +1,52 @@
+"""The options that name classifiers."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS, SPECS
+from gpucurve.errors import InputError, listing
+from gpucurve.options.fields import Options, option
+
+if TYPE_CHECKING:
+    from gpucurve.classifiers.spec import Classifier
+
+
+def _several(name: str, wanted: Any) -> tuple["Classifier", ...]:
+    from gpucurve.classifiers.parsing import parse_classifiers
+
+    return parse_classifiers(wanted)
+
+
+def _one_that_can_be_saved(name: str, wanted: Any) -> "Classifier":
+    from gpucurve.classifiers.parsing import parse_classifier
+
+    if (classifier := parse_classifier(wanted)).spec.fitted_type is None:
+        raise InputError(
+            f"{classifier.name} could be saved only by pickling it. Choose from {listing(SPECS)}."
+        )
+    return classifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifiersToStudy(Options):
+    title = "classifiers"
+
+    classifiers: tuple["Classifier", ...] = option(
+        DEFAULT_CLASSIFIERS,
+        "The classifiers to compare, with any settings, as in knn:k=7; or all. In Python, also "
+        "scikit-learn estimators, and mappings from names to those.",
+        choices=SPECS,
+        check=_several,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierToTrain(Options):
+    title = "training"
+
+    classifier: "Classifier" = option(
+        "svm-rbf",
+        "The classifier, with any settings, as in svm-rbf:C=10.",
+        choices=SPECS,
+        check=_one_that_can_be_saved,
+    )

@@ -1,0 +1,84 @@
+"""What a study did and measured: all that its answers are worked out from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpucurve.curves.question import Question
+from gpucurve.data.counts import Counts, FewerRows
+from gpucurve.data.dataset import ClassBalance
+from gpucurve.data.notes import Note
+from gpucurve.sampling.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineUse:
+    """The sizes at which one engine ran a classifier, and why it was that engine."""
+
+    engine: str
+    reason: str
+    sizes: list[int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierRecord:
+    """One of a study's classifiers.
+
+    Attributes
+    ----------
+    behaves_as : str or None
+        The kind whose learning curves the forecast's prior may assume for it.
+    """
+
+    name: str
+    kind: str
+    settings: dict[str, Any]
+    behaves_as: str | None
+    engines: list[EngineUse]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Record:
+    """A finished study.
+
+    Attributes
+    ----------
+    probes : Counts or None
+        The four default classifiers on the same subsets, where the forecast uses them.
+    fewer_rows : FewerRows or None
+        None if patients have one row each.
+    classifiers : list of ClassifierRecord
+        In the order of the counts.
+    engine : str
+        The engine that was named or, for ``auto``, that did the most fits.
+    rows_per_patient : float
+        The mean number of training rows from a patient.
+    source : dict
+        The dataset's settings.
+    versions : dict
+        Of the libraries that did the fits.
+    fingerprint : str
+        A hash of the rows, classifiers and settings that decide the counts.
+    """
+
+    settings: Settings
+    question: Question
+    counts: Counts
+    probes: Counts | None
+    fewer_rows: FewerRows | None
+    classifiers: list[ClassifierRecord]
+    engine: str
+    class_names: list[str]
+    n_patients: int
+    n_rows: int
+    n_features: int
+    rows_per_patient: float
+    balance: list[ClassBalance]
+    source: dict[str, Any]
+    versions: dict[str, str]
+    notes: list[Note]
+    fingerprint: str
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the classifiers."""
+        return [classifier.name for classifier in self.classifiers]

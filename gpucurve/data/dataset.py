@@ -1,0 +1,115 @@
+"""The rows that a study learns from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpucurve.data.notes import Note, as_notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassBalance:
+    """How much of a dataset one class makes up. `share` is its prevalence, with the weights."""
+
+    name: str
+    patients: int
+    rows: int
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Dataset:
+    """Feature vectors, each with its class and its patient.
+
+    A row is a pixel, a region, a whole image or a line of a table.
+
+    Attributes
+    ----------
+    features : ndarray of float, (n_rows, n_features)
+        NaN where a value is missing.
+    feature_names : tuple of str
+    labels : ndarray of int, (n_rows,)
+        Each row's place in `class_names`.
+    class_names : tuple of str
+    patient_index : ndarray of int, (n_rows,)
+        Each row's place in `patient_names`. `patients` gives the names themselves.
+    patient_names : tuple of str
+    weights : ndarray of float, (n_rows,)
+        How many of the source's rows each row stands for: 1 unless rows were subsampled.
+    case_index : ndarray of int, (n_rows,), or None
+        For images, each row's place in `case_names`.
+    case_names : tuple of str
+    coordinates : ndarray of int, (n_rows, n_axes), or None
+        For images, where each row lies in its case, in array order.
+    settings : mapping
+        How the features were made, as JSON values.
+    notes : tuple of Note
+        Sentences on what was left out, imputed or looked suspicious, for the user to read.
+    thumbnails : mapping of str to str
+        For some cases by name, a small JPEG in base64 that shows the mask and the analysed area.
+    """
+
+    features: np.ndarray
+    feature_names: tuple[str, ...]
+    labels: np.ndarray
+    class_names: tuple[str, ...]
+    patient_index: np.ndarray
+    patient_names: tuple[str, ...]
+    weights: np.ndarray
+    case_index: np.ndarray | None = None
+    case_names: tuple[str, ...] = ()
+    coordinates: np.ndarray | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    thumbnails: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", as_notes(self.notes))
+
+    @property
+    def patients(self) -> np.ndarray:
+        """Each row's patient ID."""
+        return np.array(self.patient_names, dtype=object)[self.patient_index]
+
+    def __repr__(self) -> str:
+        n_rows, n_features = self.features.shape
+        return (
+            f"<Dataset: {len(self.patient_names):,} patients, {n_rows:,} rows, "
+            f"{n_features:,} features, {len(self.class_names)} classes>"
+        )
+
+    def class_counts(self) -> np.ndarray:
+        """Return each patient's number of rows of each class."""
+        shape = len(self.patient_names), len(self.class_names)
+        return class_counts(self.patient_index, self.labels, shape)
+
+    def balance(self) -> list[ClassBalance]:
+        """Return each class that has rows: its patients, its rows, and its weighted share."""
+        counts = self.class_counts()
+        shares = np.bincount(self.labels, self.weights, len(self.class_names)) / self.weights.sum()
+        return [
+            ClassBalance(
+                name=name, patients=int(np.count_nonzero(own)), rows=int(own.sum()), share=share
+            )
+            for name, own, share in zip(self.class_names, counts.T, shares.tolist(), strict=True)
+            if own.any()
+        ]
+
+    def _repr_html_(self) -> str:
+        from gpucurve.templates import render
+
+        return render(
+            "dataset",
+            title=repr(self)[1:-1],
+            balance=self.balance(),
+            notes=self.notes,
+            thumbnails=dict(list(self.thumbnails.items())[:8]),
+        )
+
+
+def class_counts(patients: np.ndarray, labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Return the number of rows of each patient and class, in an array of the given shape."""
+    cells = patients.astype(np.int64) * shape[1] + labels
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)

@@ -1,0 +1,45 @@
+"""Remarks on the input, which tell the user what was assumed, left out or found suspicious."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+
+class NoteKind(StrEnum):
+    """What a note is about. Code tests the kind, and never the wording."""
+
+    READING = "reading"  # how a file or a column was understood
+    PATIENTS = "patients"  # how the rows were assigned to patients
+    LEFT_OUT = "left out"  # columns, pixels, cases or patients that give no data
+    MISSING_VALUES = "missing values"
+    CONSTANT_FEATURES = "constant features"
+    LEAK = "leak"  # a feature that may have been derived from the label
+    DUPLICATES = "duplicates"
+    SAMPLING = "sampling"
+    SYNTHETIC = "synthetic"
+    OTHER = "other"  # from a file that stores no kinds, or from the user
+
+
+class Note(str):
+    """A remark in whole sentences. It is a string that also has a `kind`.
+
+    Examples
+    --------
+    >>> note = Note("Each row counts as one patient.", NoteKind.PATIENTS)
+    >>> note, note.kind is NoteKind.PATIENTS
+    ('Each row counts as one patient.', True)
+    """
+
+    kind: NoteKind
+
+    def __new__(cls, text: str, kind: NoteKind = NoteKind.OTHER) -> Self:
+        note = super().__new__(cls, text)
+        note.kind = NoteKind(kind)
+        return note
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return str(self), self.kind
+
+
+def as_notes(texts: Any) -> tuple[Note, ...]:
+    """Return notes as they are, and plain strings as notes of no particular kind."""
+    return tuple(text if isinstance(text, Note) else Note(text) for text in texts)

@@ -1,0 +1,25 @@
+"""The `cpu` and `cuda` engines: all of a stack's fits in a few kernel launches."""
+
+from dataclasses import dataclass
+
+from gpucurve.classifiers.spec import Classifier
+from gpucurve.errors import InputError
+from gpucurve_kernels.fits import Fits, Predictions
+from gpucurve_kernels.target import CPU, Target
+
+
+@dataclass(frozen=True)
+class KernelEngine:
+    name: str
+    target: Target
+
+    def predict(self, classifier: Classifier, fits: Fits) -> Predictions:
+        try:
+            return classifier.spec.predict(self.target, fits, **classifier.settings)
+        except ArithmeticError as error:
+            raise InputError(
+                f"{error} Or use `engine='sklearn'`, whose solver has more digits."
+            ) from error
+
+
+CPU_ENGINE = KernelEngine("cpu", CPU)

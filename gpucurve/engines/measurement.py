@@ -1,0 +1,148 @@
+"""Run every task of a study, saving the sums so far every few seconds."""
+
+import json
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from gpucurve.classifiers.identity import identify
+from gpucurve.classifiers.spec import Classifier
+from gpucurve.classifiers.workload import Workload
+from gpucurve.data.counts import Counts
+from gpucurve.engines.batch_runner import BatchRunner, Tally
+from gpucurve.engines.choice import choose
+from gpucurve.engines.tasks import Plan, Task, make_plan, workload
+from gpucurve.engines.totals import Totals
+from gpucurve.io.store.checkpoint import Checkpoint, key_of
+from gpucurve.parallel.executors import Workers
+from gpucurve.parallel.runtime import Runtime
+from gpucurve.sampling.design import Design
+from gpucurve_kernels.target import Target
+
+BYTES_A_THREAD = 600 * 2**20  # a task that needs more keeps other threads waiting
+MOST_SUBMITTED = 1000  # to a cluster, at one time
+BUNDLE_MICROSECONDS, BUNDLES_A_THREAD = 1_000_000, 16
+
+
+class Measurement:
+    """One design's fits, planned by a worker and taken up from the checkpoint where it has them.
+
+    Attributes
+    ----------
+    plan : Plan
+    n_fits : int
+    pending : dict of int to Task
+        The tasks that are yet to be counted.
+    """
+
+    def __init__(self, design: Design, classifiers: Sequence[Classifier], runtime: Runtime) -> None:
+        self._workers = workers = runtime.workers
+        self._progress, checkpoint = runtime.progress, runtime.checkpoint
+        loads = [workload(design, size) for size in design.sizes]
+        self.plan: Plan = workers.call(make_plan, loads, classifiers, runtime.engine)
+        self._job = _Job(design, classifiers, loads, self.plan.engines)
+        self._totals, tasks = Totals(design, len(classifiers)), self.plan.tasks
+        identity = identify(classifiers)
+        self._checkpoint = checkpoint = checkpoint if identity.is_sure else Checkpoint()
+        self._key = key_of(checkpoint.owner, self.plan.engines, design.settings, identity)
+        if saved := checkpoint.entry(self._key):
+            # The cut is saved too, because on a GPU it depends on the memory that is free.
+            tasks = [Task(**fields) for fields in json.loads(saved.pop("pending").tobytes())]
+            self._totals.arrays = saved
+        self.pending = dict(enumerate(tasks))
+        self.n_fits = self._totals.arrays["missed"][..., 0].size
+
+    @property
+    def microseconds(self) -> tuple[int, int]:
+        """The estimated time of one core for the work that is done, and for all of it."""
+        total, left = (
+            sum(task.microseconds for task in tasks)
+            for tasks in (self.plan.tasks, self.pending.values())
+        )
+        return max(total - left, 0), total
+
+    def finish(self, stage: str) -> Counts:
+        """Make the fits, and report their progress under the name of a stage."""
+        done, total = self.microseconds
+        self._progress(stage, done, total)
+        for number, tallies in _completed(self._workers, self._job, self.pending):
+            task = self.pending.pop(number)
+            self._totals.add(task, tallies)
+            if self._checkpoint.is_due():
+                pending = json.dumps([*map(vars, self.pending.values())]).encode()
+                arrays = self._totals.arrays | {"pending": np.frombuffer(pending, np.uint8)}
+                self._checkpoint.save({self._key: arrays})
+            done += task.microseconds
+            self._progress(stage, min(done, total), total)
+        return self._totals.counts()
+
+
+@dataclass
+class _Job:
+    """What every task needs. Each process gets it once, and sends it once to each target."""
+
+    design: Design
+    classifiers: Sequence[Classifier]
+    loads: Sequence[Workload]
+    engines: list[list[str]]
+
+    def __post_init__(self) -> None:
+        self._benches: dict[Target, BatchRunner] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Job, (self.design, self.classifiers, self.loads, self.engines)
+
+    def run_all(self, tasks: Sequence[Task]) -> list[list[Tally]]:
+        return [*map(self._run, tasks)]
+
+    def _run(self, task: Task) -> list[Tally]:
+        at = task.size_index
+        jobs = [
+            (one := self.classifiers[n], choose(self.engines[n][at], one, self.loads[at]).engine)
+            for n in task.classifiers
+        ]
+        with self._lock:
+            if (target := jobs[0][1].target) not in self._benches:
+                self._benches[target] = BatchRunner(self.design, target)
+        spans = range(*task.repeats), range(*task.labellings)
+        return self._benches[target].run(self.design.sizes[at], *spans, jobs)
+
+
+def _completed(
+    workers: Workers, job: _Job, tasks: dict[int, Task]
+) -> Iterator[tuple[int, list[Tally]]]:
+    """Yield each task's number and tallies as it ends."""
+    shared, n_threads = workers.share(job), workers.n_threads
+    queues = [deque(it for it in tasks.items() if it[1].on_gpu == gpu) for gpu in (True, False)]
+    running: dict[Future[list[list[Tally]]], dict[int, Task]] = {}
+    ended: SimpleQueue[Future[list[list[Tally]]]] = SimpleQueue()
+    # A cluster takes milliseconds to hand anything out, so it gets short tasks in bundles.
+    share = sum(task.microseconds for task in tasks.values()) // (BUNDLES_A_THREAD * n_threads)
+    bundled = 0 if workers.is_local else min(share, BUNDLE_MICROSECONDS)
+
+    def may_start(task: Task) -> bool:
+        if not workers.is_local:
+            return len(running) < MOST_SUBMITTED
+        others = [it for bundle in running.values() for it in bundle.values()]
+        sizes = [other.n_bytes for other in others if other.on_gpu == task.on_gpu]
+        has_room = sum(sizes) + task.n_bytes <= BYTES_A_THREAD * n_threads
+        return not sizes or (not task.on_gpu and has_room and len(sizes) < 3 * n_threads)
+
+    while running or any(queues):
+        for queue in queues:
+            while queue and may_start(queue[0][1]):
+                bundle = dict([queue.popleft()])
+                while queue and sum(it.microseconds for it in bundle.values()) < bundled:
+                    bundle.update([queue.popleft()])
+                future = workers.submit(_Job.run_all, shared, [*bundle.values()])
+                running[future] = bundle
+                future.add_done_callback(ended.put)
+        future = ended.get()
+        yield from zip(running.pop(future), future.result(), strict=True)

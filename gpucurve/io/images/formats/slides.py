@@ -1,0 +1,46 @@
+"""Scanner vendors' slide formats, through OpenSlide."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import openslide
+
+from gpucurve.io.images.raster import Raster, Window, decoding, extent, on_backdrop
+
+
+def is_vendor_slide(path: Path) -> bool:
+    """Return whether a TIFF file is a vendor's. OpenSlide would cut the others to 8 bits."""
+    return openslide.OpenSlide.detect_format(path) not in (None, "generic-tiff")
+
+
+def open_slide(path: Path, files: ExitStack) -> Raster:
+    """Describe a slide and its pyramid."""
+    slide = files.enter_context(openslide.OpenSlide(path))
+    stated = float(slide.properties.get(openslide.PROPERTY_NAME_MPP_X, 0))
+
+    def level(index: int) -> Raster:
+        width, height = slide.level_dimensions[index]
+        shrink = slide.level_downsamples[index]
+
+        def read(window: Window) -> np.ndarray:
+            # The corner is in pixels of the finest level, and the size in those of this one.
+            corner = round(window[2].start * shrink), round(window[1].start * shrink)
+            _, n_rows, n_columns = extent(window)
+            with decoding(path):
+                rgba = np.asarray(slide.read_region(corner, index, (n_columns, n_rows)))
+            return on_backdrop(np.moveaxis(rgba, -1, 0)[:, np.newaxis], white=True)
+
+        return Raster(
+            path=path,
+            shape=(1, height, width),
+            read=read,
+            n_channels=3,
+            channel_kind="colour",
+            is_slide=True,
+            streamed=True,
+        )
+
+    levels = tuple(map(level, range(slide.level_count)))
+    return replace(levels[0], levels=levels, microns_per_pixel=stated or None)

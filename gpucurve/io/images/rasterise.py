@@ -1,0 +1,97 @@
+"""Turn outlines into a mask, one window at a time."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from gpucurve.errors import InputError
+from gpucurve.io.images.formats.outlines import read_outlines
+from gpucurve.io.images.raster import Raster, Shape, Window, extent
+
+TEST_EACH_PIXEL_BELOW = 32 * 32
+
+
+def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
+    """Return the mask of the outlines drawn on an image, as it is when rescaled to `shape`.
+
+    A pixel belongs to an outline that holds its centre, and to the innermost if there are several.
+    """
+    if image.shape[0] > 1:
+        raise InputError(
+            f"{path} holds 2-D outlines, but {image.path} has {image.geometry()}. Give a 3-D mask."
+        )
+    drawn = read_outlines(path)
+    outlines = [outline for outline in drawn if not outline.area.is_empty]
+    if drawn and not outlines:
+        raise InputError(f"{path} holds only points and lines. Outline the areas to label.")
+    outlines.sort(key=lambda outline: (-_enclosed(outline.area), outline.name))
+    names = sorted({outline.name for outline in outlines})
+    values = [names.index(outline.name) + 1 for outline in outlines]
+    scale = np.divide(shape, image.shape)[:0:-1]
+    areas = shapely.transform(
+        np.array([area for _, area in outlines], object), lambda xy: xy * scale
+    )
+    tree = shapely.STRtree(areas)
+
+    n_inside = len(tree.query(shapely.box(0, 0, shape[2], shape[1]), "intersects"))
+    if outlines and not n_inside:
+        left, top, right, bottom = shapely.total_bounds(areas) / np.tile(scale, 2)
+        raise InputError(
+            f"{path} has outlines from ({left:.0f}, {top:.0f}) to ({right:.0f}, {bottom:.0f}), "
+            f"outside the {image.geometry()} of {image.path}. Pair it with its own image."
+        )
+
+    def read(window: Window) -> np.ndarray:
+        _, rows, columns = window
+        mask = np.zeros(extent(window)[1:], np.min_scalar_type(len(names)))
+        box = shapely.box(columns.start, rows.start, columns.stop, rows.stop)
+        for index in np.sort(tree.query(box)):
+            # A copy for this thread, since GEOS builds a shape's index while it is queried.
+            area = shapely.transform(areas[index], lambda xy: xy - (columns.start, rows.start))
+            shapely.prepare(area)
+            left, top, right, bottom = np.floor(area.bounds).astype(int)
+            corner = max(left, 0), max(top, 0)
+            _paint(
+                mask[corner[1] : bottom + 1, corner[0] : right + 1], *corner, area, values[index]
+            )
+        return mask[np.newaxis, np.newaxis]
+
+    unused = {
+        "points, lines or detected objects, which were not used": len(drawn) - len(outlines),
+        "outlines outside the image": len(outlines) - n_inside,
+    }
+    return Raster(
+        path=path,
+        shape=shape,
+        read=read,
+        streamed=True,
+        names=dict(enumerate(names, start=1)),
+        notes=tuple(what for what, count in unused.items() if count),
+    )
+
+
+def _enclosed(area: shapely.Geometry) -> float:
+    """Return the area within a shape's outer edges, so that a thin ring is outside its filling."""
+    return float(
+        shapely.area(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(area)))).sum()
+    )
+
+
+def _paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value: int) -> None:
+    """Paint an area on part of a mask, halving the part until only its edge tests pixels."""
+    height, width = part.shape
+    box = shapely.box(left, top, left + width, top + height)
+    if part.size == 0 or not area.intersects(box):
+        return
+    if area.contains(box):
+        part[:] = value
+    elif part.size <= TEST_EACH_PIXEL_BELOW:
+        y, x = np.ogrid[top : top + height, left : left + width]
+        part[shapely.contains_xy(area, x + 0.5, y + 0.5)] = value
+    elif height > width:
+        _paint(part[: height // 2], left, top, area, value)
+        _paint(part[height // 2 :], left, top + height // 2, area, value)
+    else:
+        _paint(part[:, : width // 2], left, top, area, value)
+        _paint(part[:, width // 2 :], left + width // 2, top, area, value)

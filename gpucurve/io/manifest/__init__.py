@@ -1,0 +1,1 @@
+"""The table that lists each case's files: reading one, and drafting one from a folder."""

@@ -1,0 +1,85 @@
+"""Notice what a researcher should know of their features before trusting a forecast."""
+
+from collections.abc import Callable
+from itertools import compress
+
+import numpy as np
+
+from gpucurve.data.dataset import Dataset
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import listing
+
+
+def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> list[Note]:
+    """Return sentences on missing values, constant columns, duplicate rows and possible leaks."""
+    features, names = dataset.features, dataset.feature_names
+    notes = []
+
+    missing = np.isnan(features)
+    if n_missing := np.count_nonzero(missing):
+        notes.append(
+            Note(
+                f"Missing or infinite values: {n_missing:,} of {features.size:,}, in "
+                f"{listing(compress(names, missing.any(axis=0)))}. They are imputed from each "
+                "training subset alone.",
+                NoteKind.MISSING_VALUES,
+            )
+        )
+
+    lows, highs = _class_ranges(dataset)
+    if (flat := ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))).any():
+        notes.append(
+            Note(
+                f"Constant or empty, and so of no use: {listing(compress(names, flat))}.",
+                NoteKind.CONSTANT_FEATURES,
+            )
+        )
+    # The few values of a nearly empty column fall apart by chance.
+    apart = _apart(lows, highs) & (missing.mean(axis=0) < 0.5)
+    is_absent = np.isnan(lows)  # from a whole class; it tells the class if all the others have it
+    n_in_absent = is_absent.T @ np.unique(dataset.labels, return_counts=True)[1]
+    apart |= is_absent.any(axis=0) & ~is_absent.all(axis=0) & (missing.sum(axis=0) == n_in_absent)
+    if len(lows) > 1 and apart.any():
+        notes.append(
+            Note(
+                "Possible leak: the classes are separated perfectly by "
+                f"{listing(compress(names, apart))} alone. Exclude any feature that was derived "
+                "from the label.",
+                NoteKind.LEAK,
+            )
+        )
+
+    # Flat parts of images are alike by nature, and whole images were compared as they were read.
+    copies, originals = _copies(dataset) if dataset.coordinates is None else np.zeros((2, 0), int)
+    if len(copies):
+        notes.append(
+            Note(
+                f"Rows that exactly duplicate another patient's features: {len(copies):,}. The "
+                f"first is {name_row(copies[0])}, a copy of {name_row(originals[0])}. If they are "
+                "one sample entered twice, the error will look too low.",
+                NoteKind.DUPLICATES,
+            )
+        )
+    return notes
+
+
+def _class_ranges(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Return each class's least and greatest value of each feature: NaN if it has none."""
+    classes = (dataset.features[dataset.labels == code] for code in np.unique(dataset.labels))
+    lows, highs = zip(*((np.fmin.reduce(x), np.fmax.reduce(x)) for x in classes), strict=True)
+    return np.array(lows), np.array(highs)
+
+
+def _apart(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Whether, for each feature, no two classes' ranges meet."""
+    return np.all(np.sort(highs, axis=0)[:-1] < np.sort(lows, axis=0)[1:], axis=0)
+
+
+def _copies(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows whose features first appear under another patient, and those first rows."""
+    features = np.add(dataset.features, 0.0, order="C")  # Gives -0.0 the bytes of 0.0.
+    rows = features.view(f"V{features[0].nbytes}").ravel()
+    _, firsts, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    originals = firsts[inverse]
+    copies = np.flatnonzero(dataset.patient_index != dataset.patient_index[originals])
+    return copies, originals[copies]

@@ -1,0 +1,210 @@
+"""The two ways in: a table that was read from a file, and arrays in memory."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpucurve.data.dataset import Dataset
+from gpucurve.errors import InputError
+from gpucurve.io.tables.assemble import assemble
+from gpucurve.io.tables.column_names import column_names
+from gpucurve.io.tables.frame import Column, Frame
+from gpucurve.io.tables.selection import Patterns
+
+if TYPE_CHECKING:
+    from gpucurve.io.tables.reading import Table
+
+NUMERIC_KINDS = "biuf"
+
+
+def dataset_from_table(
+    table: "Table",
+    *,
+    label: str | None = None,
+    patient: str | None = None,
+    patient_pattern: str | None = None,
+    columns: Patterns = None,
+    exclude: Patterns = None,
+) -> Dataset:
+    """Make a dataset of a table with one row a sample.
+
+    Parameters
+    ----------
+    table : Table
+    label : str, optional
+        The column of classes; by default, ``label``.
+    patient : str, optional
+        The column of patients, or ``"none"`` if every row is a different patient. By default it
+        is found by its name and its values.
+    patient_pattern : str, optional
+        A regular expression whose first group, or else whose match, is the patient in an ID.
+    columns, exclude : str or sequence of str, optional
+        Names, or patterns with ``*`` and ``?``, of the columns to use and to leave out.
+
+    Returns
+    -------
+    Dataset
+        Its features are float64, with NaN for missing values.
+    """
+    return assemble(
+        frame_of_table(table),
+        label=label,
+        patient=patient,
+        patient_pattern=patient_pattern,
+        columns=columns,
+        exclude=exclude,
+        notes=table.notes,
+    )
+
+
+def dataset_from_arrays(
+    X: Any,
+    y: Any = None,
+    patients: Any = None,
+    *,
+    label: str | None = None,
+    patient: str | None = None,
+    patient_pattern: str | None = None,
+    columns: Patterns = None,
+    exclude: Patterns = None,
+) -> Dataset:
+    """Make a dataset of arrays or a DataFrame. The options are those of `dataset_from_table`.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame, (n_rows, n_columns)
+        An array's columns are called ``x0``, ``x1`` and so on. A DataFrame's index counts as a
+        column, and is never a feature.
+    y, patients : array-like, (n_rows,), or str, optional
+        Each row's class and patient, or the name of the column that holds them.
+
+    Examples
+    --------
+    >>> dataset_from_arrays([[1, 5], [3, 4], [2, 6]], ["a", "a", "b"], patients=[7, 7, 9])
+    <Dataset: 2 patients, 3 rows, 2 features, 2 classes>
+    """
+    for argument, values, option, name in (
+        ("y", y, "label", label),
+        ("patients", patients, "patient", patient),
+    ):
+        if values is not None and name is not None:
+            raise InputError(f"Both {argument} and {option}={name!r} were given. Give only one.")
+    if isinstance(y, str):
+        label, y = y, None
+    if isinstance(patients, str):
+        patient, patients = patients, None
+
+    frame = frame_of_dataframe(X) if hasattr(X, "iloc") and X.ndim == 2 else _frame_of_array(X)
+    if y is None and label is None and not frame.named:
+        raise InputError("y is missing. Give the class of each row of X.")
+    return assemble(
+        frame,
+        label=label,
+        patient=patient,
+        patient_pattern=patient_pattern,
+        columns=columns,
+        exclude=exclude,
+        y=None if y is None else _vector("y", y, X, frame),
+        patients=None if patients is None else _vector("patients", patients, X, frame),
+        # A Series that was taken from X has left its column behind.
+        taken=[" ".join(str(v.name).split()) for v in (y, patients) if _is_column_of(X, v)],
+    )
+
+
+def _frame_of_array(X: Any) -> Frame:
+    matrix = _array("X", X.toarray() if hasattr(X, "toarray") else X)
+    _check_shape(matrix.shape)
+    names = getattr(X, "columns", None)
+    header = [f"x{place}" for place in range(matrix.shape[1])]
+    return Frame(
+        source="X",
+        columns=dict(
+            zip(
+                header if names is None else column_names(names, "X"),
+                map(_column, matrix.T),
+                strict=True,
+            )
+        ),
+        n_rows=len(matrix),
+        named=names is not None,
+    )
+
+
+def frame_of_table(table: "Table") -> Frame:
+    return Frame(
+        source=str(table.path),
+        columns=dict(zip(table.names, table.cells, strict=True)),
+        n_rows=len(table),
+        lines=table.lines,
+    )
+
+
+def frame_of_dataframe(X: Any) -> Frame:
+    _check_shape(X.shape)
+    names = column_names(X.columns, "X")
+    columns = {name: _column(values) for name, (_, values) in zip(names, X.items(), strict=True)}
+    index = {}
+    for level, name in enumerate(X.index.names):
+        values = X.index.get_level_values(level)
+        if name is not None or values.dtype.kind not in NUMERIC_KINDS or not values.is_unique:
+            key = ("index" if X.index.nlevels == 1 else f"level_{level}") if name is None else name
+            index[f"index_level_{level}" if key in columns else str(key)] = _column(values)
+    return Frame(source="X", columns=index | columns, n_rows=len(X), index=tuple(index))
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 or 0 in shape:
+        raise InputError(
+            f"X has the shape {shape}, but needs one row a sample and one column a feature. "
+            "Reshape it, as in X.reshape(n_rows, -1)."
+        )
+
+
+def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
+    array = _array(name, values)
+    if array.shape not in ((frame.n_rows,), (frame.n_rows, 1)):
+        raise InputError(
+            f"{name} has the shape {array.shape}, but X has {frame.n_rows:,} rows. "
+            "Give one value a row."
+        )
+    both_indexed = hasattr(X, "iloc") and hasattr(values, "iloc")
+    if both_indexed and not X.index.equals(values.index) and set(X.index) == set(values.index):
+        raise InputError(
+            f"X and {name} have the same index in different orders. Give {name}.loc[X.index] to "
+            f"pair their rows by index, or {name}.to_numpy() to pair them by position."
+        )
+    array = array.ravel()
+    return array if array.dtype.kind in NUMERIC_KINDS else np.array(_texts(array))
+
+
+def _is_column_of(X: Any, values: Any) -> bool:
+    if not hasattr(X, "iloc") or not hasattr(values, "iloc") or values.ndim != 1:
+        return False
+    # The columns of a DataFrame made from an array are numbers, which any Series may be called.
+    return values.name in X and (isinstance(values.name, str) or X[values.name].equals(values))
+
+
+def _array(name: str, values: Any) -> np.ndarray:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(object), np.nan)
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot be made an array ({error}). Give rows of equal length, on the CPU."
+        ) from error
+
+
+def _column(values: Any) -> Column:
+    """Keep numbers as they are, and make text of anything else."""
+    array = np.asarray(values)
+    if array.dtype.kind in NUMERIC_KINDS:
+        return array
+    import pyarrow as pa  # Arrays of numbers need not wait for this import.
+
+    return pa.array(_texts(array), pa.string())
+
+
+def _texts(array: np.ndarray) -> list[str]:
+    values = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in array)
+    return ["" if value is None else str(value).strip() for value in values]

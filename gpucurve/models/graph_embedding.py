@@ -1,0 +1,79 @@
+"""Graph embedding: a dataset in three dimensions, where rows that are alike lie close together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from gpucurve.data.dataset import Dataset
+from gpucurve.errors import InputError
+
+N_AXES = 3
+FLOOR = 0.2  # of likeness. Without it, each stray clump of a few rows takes an axis.
+MOST_ROWS = 2000
+FARTHEST = 3.0  # In standard deviations. One outlier would otherwise take an axis for itself.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Embedding:
+    """Where some of a dataset's rows lie in three dimensions.
+
+    Attributes
+    ----------
+    dataset : Dataset
+    rows : ndarray of int, (n_points,)
+        The rows of the dataset that were embedded.
+    coordinates : ndarray, (n_points, 3)
+        Each axis has a standard deviation of 1.
+    """
+
+    dataset: Dataset
+    rows: np.ndarray
+    coordinates: np.ndarray
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each point's class, by name."""
+        return np.array(self.dataset.class_names, dtype=object)[self.dataset.labels[self.rows]]
+
+    def __repr__(self) -> str:
+        return f"<Embedding: {len(self.rows):,} of {len(self.dataset.labels):,} rows>"
+
+
+def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
+    """Embed some rows by the Laplacian eigenmap of their standardised features."""
+    from sklearn.manifold import spectral_embedding
+
+    features = imputed(dataset.features[rows])
+    spreads = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
+    features = ((features - features.mean(axis=0)) / spreads).clip(-FARTHEST, FARTHEST)
+    if (n_distinct := len({row.tobytes() for row in features + 0.0})) <= N_AXES + 1:
+        raise InputError(
+            f"An embedding needs at least {N_AXES + 2} rows with different features, and there "
+            f"are {n_distinct}. Add rows or features."
+        )
+
+    # A Gaussian of the usual distance joins every pair, so the graph cannot fall into pieces.
+    squares = pdist(features, "sqeuclidean")
+    likeness = np.exp(-squares / np.median(squares[squares > 0])) + FLOOR
+    graph = squareform(likeness.astype(np.float32))
+    coordinates = spectral_embedding(graph, n_components=N_AXES, random_state=seed)
+    return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
+
+
+def imputed(features: np.ndarray) -> np.ndarray:
+    """Return a float64 copy with each feature's median in place of what is not finite."""
+    features, is_known = features.astype(float, order="C"), np.isfinite(features)
+    for column in np.flatnonzero(~is_known.all(axis=0)):
+        known = features[is_known[:, column], column]
+        features[~is_known[:, column], column] = np.median(known) if len(known) else 0
+    return features
+
+
+def sample_rows(labels: np.ndarray, most_rows: int, seed: int) -> np.ndarray:
+    """Draw from the classes in turn, so that a rare one is seen."""
+    turns, random = np.empty(len(labels)), np.random.default_rng(seed)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        turns[rows] = random.permutation(len(rows))
+    return np.sort(np.argsort(turns, kind="stable")[:most_rows])

@@ -1,0 +1,1 @@
+"""How options are declared, checked and looked up. Each group of options lives with its subject."""

@@ -1,0 +1,1 @@
+"""The figures. They draw what they are given, and fit nothing."""

@@ -1,0 +1,79 @@
+"""What all our figures share: colours, axes, legends and saving."""
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    StrMethodFormatter,
+)
+
+from gpucurve.io.store.atomic import replacing
+from gpucurve.report.summary import (
+    Summary,
+    VerificationSummary,
+)
+from gpucurve.report.text.headline import metric_name
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^Dv"
+WIDTH, PANEL_HEIGHT = 6.4, 2.1  # inches
+
+Item = TypeVar("Item")
+
+
+def styled(classifiers: Iterable[Item]) -> Iterator[tuple[Item, str, str]]:
+    """Give each classifier its colour and its marker."""
+    return zip(classifiers, itertools.cycle(COLOURS), itertools.cycle(MARKERS))
+
+
+def panels(n_panels: int, legend_rows: int = 1) -> tuple[Figure, list[Axes]]:
+    """Return panels against the training size, two abreast so that a phone can show them."""
+    n_rows, n_columns = -(-n_panels // 2), min(n_panels, 2)
+    below = 0.6 + 0.25 * legend_rows
+    figure = Figure(figsize=(WIDTH, height := PANEL_HEIGHT * n_rows + below))
+    figure.subplots_adjust(0.09, below / height, 0.98, 1 - 0.3 / height, wspace=0.2, hspace=0.38)
+    axes: list[Axes] = []
+    for place in range(n_panels):
+        ax = figure.add_subplot(n_rows, n_columns, place + 1, sharey=axes[0] if axes else None)
+        ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        ax.set_xlabel("Training patients" if place >= n_panels - n_columns else "")
+        ax.spines[["top", "right"]].set_visible(False)
+        axes.append(ax)
+    return figure, axes
+
+
+def label_axes(ax: Axes, summary: Summary | VerificationSummary) -> None:
+    ax.set(xscale="log", xlabel="Training patients", ylabel=metric_name(summary).capitalize())
+    ax.set_ylim(bottom=0)
+    is_long = summary.at >= 1000 * summary.sizes[0]
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if is_long else (1, 2, 5)))
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def add_legend(owner: Axes | Figure, artists: Mapping[str, Any], **options: Any) -> None:
+    """Add a legend in which a dollar sign in a user's name is not taken for mathematics."""
+    for text in owner.legend([*artists.values()], [*artists], frameon=False, **options).get_texts():
+        text.set_parse_math(False)
+
+
+def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
+    """In SVG, text stays text: it can be edited, and a viewer finds glyphs that our font lacks."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for path in paths:
+            with replacing(path) as draft:
+                figure.savefig(draft, dpi=150)

@@ -1,0 +1,133 @@
+"""A study's answers as typed values. Every sentence, table and figure is made from these.
+
+docs/formats.md describes each field, as a key of summary.json.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpucurve.curves.forecast import Forecast
+from gpucurve.curves.planning import Crossover, Recruitment
+from gpucurve.curves.power import RowGain, Validation
+from gpucurve.curves.power_law import PowerLaw
+from gpucurve.curves.question import Question
+from gpucurve.curves.record import EngineUse
+from gpucurve.data.dataset import ClassBalance
+from gpucurve.data.notes import Note
+from gpucurve.sampling.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prospect:
+    """What is expected of one classifier at one training size."""
+
+    forecast: Forecast | None
+    probability_best: float | None
+    chance_of_target: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """What is expected of every classifier at one training size."""
+
+    at: int
+    best: str | None
+    classifiers: dict[str, Prospect]
+    cautions: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgainstRandom:
+    """At each size, the test's error with the true labels, and its quantiles with random ones."""
+
+    true: list[float]
+    low: list[float]
+    median: list[float]
+    high: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """A measure of one class against the rest at each size, and its value by chance."""
+
+    value: list[float | None]
+    chance: list[float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierSummary(Prospect):
+    kind: str
+    settings: dict[str, Any]
+    sizes: list[int]
+    mean_error: list[float]
+    training_error: list[float]
+    p_value: list[float | None]
+    fitted: list[bool]
+    power_law: PowerLaw | None
+    against_random: AgainstRandom | None
+    measures: dict[str, dict[str, Measure]]
+    engines: list[EngineUse]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    settings: Settings
+    question: Question
+    sizes: list[int]
+    engine: str
+    n_patients: int
+    n_rows: int
+    n_features: int
+    n_fits: int
+    classes: list[str]
+    prevalence: list[float]
+    mean_rows_per_patient: float
+    chance: float
+    signal: bool | None
+    p_value: float | None
+    best: str | None
+    recruitment: Recruitment | None
+    validation: Validation | None
+    more_rows: RowGain | None
+    crossovers: list[Crossover]
+    classifiers: dict[str, ClassifierSummary]
+    cautions: list[str]
+    balance: list[ClassBalance]
+    source: dict[str, Any]
+    versions: dict[str, str]
+    notes: list[Note]
+
+    @property
+    def at(self) -> int:
+        return self.question.at
+
+    @property
+    def leader(self) -> ClassifierSummary:
+        """The best classifier, or the first if none has a forecast."""
+        return self.classifiers[self.best or next(iter(self.classifiers))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifiedClassifier:
+    """One classifier's measurements on a whole cohort, and each pilot's forecast of the last."""
+
+    measured: list[float]
+    forecasts: list[Forecast | None]
+    mean_absolute_error: float | None
+    n_covered: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerificationSummary:
+    protocol: str
+    metric: str
+    n_patients: int
+    pilot: int
+    pilots: int
+    at: int
+    sizes: list[int]
+    best: str
+    chosen: list[str | None]
+    mean_loss_from_choice: float | None
+    classifiers: dict[str, VerifiedClassifier]
+    cautions: list[str]

@@ -1,0 +1,1 @@
+"""Conduct a study, answer questions about it, and store it."""

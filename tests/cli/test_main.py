@@ -1,0 +1,50 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import gpucurve
+from gpucurve import cli
+from gpucurve.cli.progress import progress_bar
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (gpucurve.InputError("a.csv has no rows."), 2, "a.csv has no rows."),
+        (FileNotFoundError(2, "No such file", "a.csv"), 2, "a.csv: No such file."),
+        (KeyboardInterrupt(), 130, "interrupted."),
+    ],
+)
+def test_a_failure_is_one_line_and_a_status(error, status, message, monkeypatch, capsys):
+    def fail(arguments):
+        raise error
+
+    command = SimpleNamespace(add_arguments=lambda parser: None, main=fail)
+    monkeypatch.setitem(sys.modules, "gpucurve.cli.fail", command)
+    monkeypatch.setattr(cli, "COMMANDS", {"fail": ""})
+
+    assert cli.main(["fail"]) == status
+    assert capsys.readouterr() == ("", f"gpucurve: {message}\n")
+
+
+def test_the_parser_is_built_without_importing_numpy():
+    command = [sys.executable, "-X", "importtime", "-m", "gpucurve", "--version"]
+
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    assert result.stdout.strip() == f"gpucurve {gpucurve.__version__}"
+    assert "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_is_drawn_only_on_a_terminals_standard_error(terminal, monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("rich.console.Console.is_terminal", terminal)
+
+    with progress_bar("Fitting") as report:
+        report(1, 4)
+
+    out, err = capsys.readouterr()
+    assert (out, "25%" in err, bool(err)) == ("", terminal, terminal)

@@ -1,0 +1,39 @@
+"""Small seeded pilots."""
+
+import numpy as np
+
+from gpucurve.io.tables.sources import dataset_from_arrays
+from gpucurve.sampling.design import design_for
+from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.settings import Settings
+
+
+def table(n_rows=30, n_features=4, n_classes=2, shift=1.5, seed=0):
+    y = np.arange(n_rows) % n_classes
+    X = np.random.default_rng(seed).normal(size=(n_rows, n_features))
+    X[np.arange(n_rows), y % n_features] += shift * 2**0.5
+    return X, y
+
+
+def look_alikes(n_patients, n_rows, seed):
+    """Each patient's rows are nearly the same, and its label is a coin toss."""
+    rng = np.random.default_rng(seed)
+    patients = np.repeat(np.arange(n_patients), n_rows)
+    X = rng.normal(size=(n_patients, 5))[patients] + 0.05 * rng.normal(size=(len(patients), 5))
+    return X, rng.permutation(np.arange(n_patients) % 2)[patients], patients
+
+
+def protocol_of(X, y, patients=None, **options):
+    settings = Settings(**{"repeats": 5, "permutations": 4} | options)
+    dataset = dataset_from_arrays(X, y, patients)
+    return design_for(draw_pilot(dataset, settings.rows_per_patient, settings.seed), settings)
+
+
+def masks(n_patients, n_rows, *, shift=2.0, between=0.5, prevalence=0.2, n_features=3, seed=0):
+    """Return pixels whose first feature marks lesions, more clearly in some patients."""
+    rng = np.random.default_rng(seed)
+    patients = np.repeat(np.arange(n_patients), n_rows)
+    y = np.tile(np.arange(n_rows) < prevalence * n_rows, n_patients).astype(int)
+    X = rng.normal(size=(len(y), n_features))
+    X[:, 0] += y * (shift + between * rng.normal(size=n_patients)[patients])
+    return X, y, patients
