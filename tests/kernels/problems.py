@@ -31,6 +31,7 @@ def fits_of(train, label_sets, test, xp=np):
         n_test=xp.asarray([len(test)], np.int32),
         labels=xp.asarray(label_sets[None], np.uint8),
         weights=xp.ones((1, *label_sets.shape)),
+        patients=xp.asarray(np.arange(len(train), dtype=np.int32)[None]),
         seeds=xp.asarray([range(len(label_sets))], np.uint32),
         n_classes=int(label_sets.max()) + 1,
     )
