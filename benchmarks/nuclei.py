@@ -1,7 +1,7 @@
 """Score the detection of nuclei, and time it and the graph features.
 
     python benchmarks/nuclei.py DATA          print the tables
-    python benchmarks/nuclei.py DATA --fit    fit gpucurve/features/blobs.json again
+    python benchmarks/nuclei.py DATA --fit    fit gpucurve/features/nuclei/blobs.json again
 
 DATA holds the folders brca_m2c and monuseg, each with its manifest.csv. Every other patient of
 brca_m2c, in order of ID, is for fitting, and the rest are only ever scored.
@@ -26,7 +26,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 import gpucurve
-from gpucurve.features import blobs
+from gpucurve.features.nuclei import blobs
 from gpucurve.io.images.formats.outlines import read_outlines
 
 TOLERANCE_MICRONS = 3  # 6 pixels at 20x.
@@ -101,7 +101,7 @@ def fit(cases):
     for picture, _ in cases:
         measures, zoom = measures_of(picture)
         scorer = blobs.Scorer(**nuclei, threshold=0.1)
-        peaks, offsets = blobs.centres(measures, scorer)
+        peaks, offsets = blobs.find_peaks(measures, scorer)
         found.append((peaks + offsets + 0.5)[:, ::-1] * zoom - 0.5)
         described.append((measures[*peaks.T], blobs.centre_map(measures, scorer)[*peaks.T]))
     marked = [marks[:, :2] for _, marks in cases]

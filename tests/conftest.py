@@ -51,6 +51,14 @@ def manifest(tmp_path_factory):
 
 
 @pytest.fixture
+def cohort(tmp_path):
+    """An empty folder of images, with its manifest."""
+    from tests.image_files import Cohort
+
+    return Cohort(tmp_path)
+
+
+@pytest.fixture
 def install_gpu(monkeypatch):
     """A function that makes a target this machine's GPU. By default it goes unchecked."""
 

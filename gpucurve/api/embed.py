@@ -22,9 +22,10 @@ def embed(
     output: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Embedding:
-    """Place a dataset's rows in three dimensions, to see how its classes lie.
+    """Place a dataset's rows in three dimensions, to see how well its classes separate.
 
-    The classes play no part in the placing. Of over 2,000 rows, equal shares of each are drawn.
+    The labels do not affect the positions. If there are more than 2,000 rows, a sample with equal
+    numbers of each class is embedded.
 
     Parameters
     ----------

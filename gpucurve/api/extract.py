@@ -2,11 +2,11 @@
 
 import glob
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gpucurve.api.options import EXTRACT
+from gpucurve.api.progress import without_stages
 from gpucurve.data.dataset import Dataset
 from gpucurve.features.options import ImageOptions
 from gpucurve.features.pipeline import extract_cohort
@@ -67,13 +67,8 @@ def extract(
     (('image_mean', 'image_entropy'), [1, 0, 0, 1, 0, 0])
     """
     given = Keywords(options | {"unit": unit}, EXTRACT)
-    roles, images, where = (
-        given.read(RoleOptions),
-        given.read(ImageOptions),
-        given.read(ClusterOptions),
-    )
-    if report := where.progress:
-        where = replace(where, progress=lambda stage, done, total: report(done, total))
+    roles, images = given.read(RoleOptions), given.read(ImageOptions)
+    where = without_stages(given.read(ClusterOptions))
     table, path = read_table(manifest), None if output is None else Path(output)
     if path:
         claim_stored(path, COHORT, may_replace=True)

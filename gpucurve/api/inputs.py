@@ -1,7 +1,7 @@
 """Make a dataset of whatever a user gives: arrays, a table, a manifest or a cohort file."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,50 +29,46 @@ class Input:
 def read_input(
     X: Any, y: Any, patients: Any, given: Keywords, runtime: Runtime, seed: int, n_rows: int = 0
 ) -> Input:
-    """Read the input. Of a large cohort, only enough for `n_rows` from each patient is kept."""
+    """Read the input. Of a large cohort, enough is kept to draw `n_rows` from each patient."""
     roles, columns, images = (
         given.read(RoleOptions),
         given.read(FeatureColumns),
         given.read(ImageOptions),
     )
-    by_column = asdict(roles) | asdict(columns)
-    del by_column["labels"]
     if not isinstance(X, str | os.PathLike | Dataset):
-        _refuse("arrays", images, RoleOptions(labels=roles.labels))
-        return Input(dataset_from_arrays(*map(on_host, (X, y, patients)), **by_column))
+        _refuse_options("arrays", images, RoleOptions(labels=roles.labels))
+        return Input(dataset_from_arrays(on_host(X), on_host(y), on_host(patients), roles, columns))
     if y is not None or patients is not None:
         raise InputError(
             "y and patients go with arrays. A file or a dataset has its own: name a file's columns "
             "with `label` and `patient`."
         )
     if isinstance(X, Dataset):
-        _refuse("a dataset", roles, columns, images)
-        return Input(_in_memory(X, n_rows, seed))
+        _refuse_options("a dataset", roles, columns, images)
+        return Input(_audited_sample(X, n_rows, seed))
 
     path = Path(X)
     if path.is_dir():
         raise InputError(
-            f"{path} is a folder. List its images with: gpucurve manifest {path} -o manifest.csv"
+            f"{path} is a folder. First list its images in a manifest, with "
+            f"gpucurve.draft_manifest or the command: gpucurve manifest {path}"
         )
     if path.suffix.lower() in (".h5", ".hdf5"):
-        _refuse(f"the cohort file {path}", roles, columns, images)
+        _refuse_options(f"the cohort file {path}", roles, columns, images)
         return Input(_from_cohort_file(path, n_rows, seed))
 
     from gpucurve.io.manifest.reading import is_manifest
-    from gpucurve.io.tables.joining import with_labels
+    from gpucurve.io.tables.joining import join_labels
     from gpucurve.io.tables.reading import read_table
 
     if is_manifest(table := read_table(path)):
         from gpucurve.features.pipeline import extract_cohort
 
-        _refuse(f"the manifest {path}", columns)
+        _refuse_options(f"the manifest {path}", columns)
         cohort = extract_cohort(table, roles, images, seed, runtime)
-        return Input(_in_memory(cohort, n_rows, seed), cohort)
-    _refuse(f"the feature table {path}", images)
-    if roles.labels:
-        ids = roles.patient, roles.patient_pattern
-        table = with_labels(table, read_table(roles.labels), roles.label or "label", *ids)
-    return Input(dataset_from_table(table, **by_column))
+        return Input(_audited_sample(cohort, n_rows, seed), cohort)
+    _refuse_options(f"the feature table {path}", images)
+    return Input(dataset_from_table(join_labels(table, roles), roles, columns))
 
 
 def _from_cohort_file(path: Path, n_rows: int, seed: int) -> Dataset:
@@ -83,11 +79,11 @@ def _from_cohort_file(path: Path, n_rows: int, seed: int) -> Dataset:
         kind = type(load(path)).__name__.lower()
         raise InputError(f"{path} is a finished {kind}. Give a table, a manifest or a cohort.")
     with open_cohort(path) as stored:
-        return _in_memory(stored, n_rows, seed)
+        return _audited_sample(stored, n_rows, seed)
 
 
-def _in_memory(cohort: Dataset, n_rows: int, seed: int) -> Dataset:
-    """Return the cohort, or a sample of a large one, with an audit of its features."""
+def _audited_sample(cohort: Dataset, n_rows: int, seed: int) -> Dataset:
+    """Load the cohort, or a sample of a large one, and add the audit's notes that it lacks."""
     from gpucurve.io.store.cohort_file import in_memory
 
     held = thinned(cohort, max(n_rows, TEST_ROWS), seed) if is_large(cohort) else in_memory(cohort)
@@ -95,7 +91,7 @@ def _in_memory(cohort: Dataset, n_rows: int, seed: int) -> Dataset:
     return replace(held, notes=(*held.notes, *(it for it in audit(held) if it.kind not in noted)))
 
 
-def _refuse(source: str, *groups: Options) -> None:
+def _refuse_options(source: str, *groups: Options) -> None:
     """Refuse the options that were given and do not apply to this kind of input."""
     for name in (name for group in groups for name in group.changed()):
         raise InputError(f"The option `{name}` does not apply to {source}. Leave it out.")

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from gpucurve.classifiers.options import ClassifiersToStudy, ClassifierToTrain
 from gpucurve.curves.question import Question
 from gpucurve.features.options import ImageOptions
+from gpucurve.io.manifest.options import DraftOptions
 from gpucurve.io.store.options import OutputOptions
-from gpucurve.io.tables.options import FeatureColumns, RoleOptions
+from gpucurve.io.tables.options import FeatureColumns, RoleOptions, TreeColumns
+from gpucurve.models.tree_options import TreeOptions
 from gpucurve.options.fields import Options, option
 from gpucurve.parallel.options import ClusterOptions, EngineOptions, LocalOptions
 from gpucurve.sampling.settings import SeedOption, Settings, TrainingOptions
@@ -46,4 +48,7 @@ VERIFY = (VerifyOptions, *RUN)
 TRAIN = (OutputOptions, ClassifierToTrain, TrainingOptions, *INPUT, LocalOptions)
 EXTRACT = (RoleOptions, ImageOptions, SeedOption, ClusterOptions)
 EMBED = (*INPUT, SeedOption, LocalOptions)
-PREDICT = (OutputOptions, PredictOptions, LocalOptions)
+PROBABILITY_MAP = (PredictOptions, LocalOptions)
+PREDICT = (OutputOptions, *PROBABILITY_MAP)
+FIT_TREE = (TreeColumns, TreeOptions)
+DRAFT_MANIFEST = (DraftOptions,)

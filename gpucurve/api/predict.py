@@ -1,52 +1,50 @@
-"""From a model and images to probability maps: the one entry for Python and the command line."""
+"""`gpucurve.predict` and `gpucurve.probability_map`: apply a model to new images."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
+from gpucurve.api.options import PREDICT, PROBABILITY_MAP, PredictOptions
+from gpucurve.api.progress import without_stages
 from gpucurve.errors import InputError
-from gpucurve.features.appearance import Map
-from gpucurve.features.each_case import each_case
-from gpucurve.features.gpu_check import measures_agree
-from gpucurve.features.sketch import class_colours
-from gpucurve.features.survey import Findings, survey
+from gpucurve.features.case.each_case import ParallelMap, Work, run_all
+from gpucurve.features.case.survey import Survey
+from gpucurve.features.case.thumbnail import class_colours
+from gpucurve.features.recipe import Recipe
+from gpucurve.io.images.case import Case
 from gpucurve.io.images.map_files import ProbabilityMap, map_names, write_map
 from gpucurve.io.images.scan import Scan
-from gpucurve.io.manifest.reading import Case, read_manifest
+from gpucurve.io.manifest.problems import Problems
+from gpucurve.io.manifest.reading import read_manifest
 from gpucurve.io.store.destinations import claim_files
-from gpucurve.io.tables.reading import read_table
+from gpucurve.io.store.options import OutputOptions, as_path
+from gpucurve.io.tables.options import RoleOptions
+from gpucurve.io.tables.patients import NO_COLUMN
+from gpucurve.io.tables.reading import is_named_like_a_table, read_table
+from gpucurve.models.compatibility import with_model_sequences
 from gpucurve.models.maps import Mapper
 from gpucurve.models.model import Model, load_model
-from gpucurve.models.suitability import as_trained, check_suits
-from gpucurve.parallel.devices import target_for
-from gpucurve.parallel.executors import Workers
+from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
-from gpucurve.parallel.runtime import start
+from gpucurve.parallel.runtime import Runtime, start
 from gpucurve.report.figures.overlay import save_overlay
 
-TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 IMAGE_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[A-Za-z]\w{1,6}$", re.IGNORECASE)
-MOST_PROBLEMS = 20
 
 File: TypeAlias = str | os.PathLike[str]
 Result = TypeVar("Result")
 
 
+@takes(*PREDICT)
 def predict(
-    model: Model | File,
-    images: File | Iterable[File],
-    output: File,
-    *,
-    microns_per_pixel: float | None = None,
-    overwrite: bool = False,
-    engine: str = "auto",
-    workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    model: Model | File, images: File | Iterable[File], output: File, **options: Any
 ) -> dict[str, list[Path]]:
-    """Write a probability map of each image in its own geometry, with a picture of it.
+    """Write a probability map of each image in its own geometry, and a picture of that map.
+
+    `progress` is called with the number of cases that are done and the number in all.
 
     Parameters
     ----------
@@ -55,64 +53,56 @@ def predict(
         Images, DICOM folders, or manifests, which need no masks or labels here.
     output : path
         The folder to write to.
-    microns_per_pixel : float, optional
-        The images' own resolution, where their files do not state it.
-    overwrite : bool
-        Replace earlier maps of the same names.
-    engine : {"auto", "cpu", "cuda"}
-    workers : int, optional
-        Threads; by default, every usable core.
-    progress : function, optional
-        Called with the cases done and the cases in all.
 
     Returns
     -------
     dict
-        The files of each case: its maps, any outlines, and last the picture.
+        The files of each case: its maps, then any outlines, and last the picture.
 
     Raises
     ------
     InputError
-        If any image does not suit the model, before a map is written.
+        If any image does not suit the model. No map has been written by then.
 
     Examples
     --------
     >>> predict("model.h5", ["a.nii.gz", "b.nii.gz"], "maps")  # doctest: +SKIP
     """
-    folder = Path(output)
-    mapper = _mapper(model, engine, folder)
-    cases, recipe = _cases(images, mapper.model, microns_per_pixel), mapper.recipe
-    stems, n_classes = _stems(cases), len(mapper.model.class_names)
+    given, folder = Keywords(options, PREDICT), as_path("output", output)
+    where = without_stages(given.read(LocalOptions))
+    mapper = Mapper(_loaded(model), where.engine, scratch=folder)
+    cases = _list_cases(images, mapper.recipe, given.read(PredictOptions))
+    stems, n_classes = _file_stems(cases), len(mapper.model.class_names)
 
-    def plan(at: int, scan: Scan, _: Map) -> tuple[Findings, list[str]]:
-        names = map_names(stems[at], scan.first, n_classes)
-        return _surveyed(cases[at], scan, mapper), [*names, f"{stems[at]}_overlay.png"]
+    def plan(index: int, scan: Scan, _: ParallelMap) -> tuple[Survey, list[str]]:
+        names = [*map_names(stems[index], scan.first, n_classes), f"{stems[index]}_overlay.png"]
+        return mapper.survey(cases[index], scan), names
 
-    def draw(at: int, scan: Scan, each: Map) -> list[Path]:
-        found, paths = mapper.map(plans[at][0], scan, each), [folder / it for it in plans[at][1]]
-        write_map(found, paths[:-1], class_colours(n_classes))
-        save_overlay(found, recipe.is_stained, each, paths[-1])
+    def draw(index: int, scan: Scan, parallel_map: ParallelMap) -> list[Path]:
+        survey, names = plans[index]
+        result, paths = mapper.map(survey, scan, parallel_map), [folder / name for name in names]
+        write_map(result, paths[:-1], class_colours(n_classes))
+        save_overlay(result, mapper.recipe.stained, parallel_map, paths[-1])
         return paths
 
-    with start(LocalOptions(workers=workers)) as runtime:
-        team = runtime.workers
-        plans = _all(team, cases, None, plan)
-        _claim(folder, [name for _, names in plans for name in names], cases, overwrite)
-        written = _all(team, cases, recipe.microns_per_pixel, draw, progress)
-    return dict(zip(stems, written, strict=True))
+    with start(where) as runtime:
+        problems = Problems()
+        plans = run_all(runtime.workers, cases, plan, problems)
+        problems.raise_if_any()
+        names = [name for _, own in plans for name in own]
+        _claim_outputs(folder, names, cases, given.read(OutputOptions).overwrite)
+        return dict(zip(stems, _map_all(runtime, cases, mapper.recipe, draw), strict=True))
 
 
-def probability_map(
-    model: Model | File,
-    image: File,
-    *,
-    microns_per_pixel: float | None = None,
-    engine: str = "auto",
-    workers: int | None = None,
-) -> ProbabilityMap:
-    """Return the map of one image, or of a manifest's only case, and write nothing.
+@takes(*PROBABILITY_MAP)
+def probability_map(model: Model | File, image: File, **options: Any) -> ProbabilityMap:
+    """Return the map of one image, and write no file.
 
-    The parameters are those of `predict`.
+    Parameters
+    ----------
+    model : Model or path
+    image : path
+        An image, a DICOM folder, or a manifest with one case.
 
     Examples
     --------
@@ -130,35 +120,36 @@ def probability_map(
     >>> found.probabilities.shape, bool((found.classes[0] == mask).all())
     ((1, 1, 20, 30), True)
     """
-    mapper = _mapper(model, engine, None)
-    cases = _cases(image, mapper.model, microns_per_pixel)
+    given = Keywords(options, PROBABILITY_MAP)
+    where = without_stages(given.read(LocalOptions))
+    mapper = Mapper(_loaded(model), where.engine, scratch=None)
+    cases = _list_cases(image, mapper.recipe, given.read(PredictOptions))
     if len(cases) != 1:
         raise InputError(f"{image} lists {len(cases):,} cases. Give one, or use gpucurve.predict.")
 
-    def draw(_: int, scan: Scan, each: Map) -> ProbabilityMap:
-        return mapper.map(_surveyed(cases[0], scan, mapper), scan, each)
+    def draw(index: int, scan: Scan, parallel_map: ParallelMap) -> ProbabilityMap:
+        return mapper.map(mapper.survey(cases[index], scan), scan, parallel_map)
 
-    with start(LocalOptions(workers=workers)) as runtime:
-        team = runtime.workers
-        return _all(team, cases, mapper.recipe.microns_per_pixel, draw)[0]
-
-
-def _mapper(given: Model | File, engine: str, scratch: Path | None) -> Mapper:
-    model = given if isinstance(given, Model) else load_model(Path(given))
-    target = target_for(engine, lambda it: measures_agree(it) and model.agrees_on(it))
-    return Mapper(model, target, scratch)
+    with start(where) as runtime:
+        return _map_all(runtime, cases, mapper.recipe, draw)[0]
 
 
-def _cases(images: File | Iterable[File], model: Model, microns: float | None) -> list[Case]:
-    if microns is not None and not 0 < microns < float("inf"):
-        raise InputError(f"microns_per_pixel must be a number above 0, not {microns!r}.")
+def _loaded(model: Model | File) -> Model:
+    return model if isinstance(model, Model) else load_model(Path(model))
+
+
+def _list_cases(
+    images: File | Iterable[File], recipe: Recipe, options: PredictOptions
+) -> list[Case]:
+    """Make a case of each image, and of each row of each manifest."""
     cases: list[Case] = []
     for path in map(Path, [images] if isinstance(images, str | os.PathLike) else images):
         if not path.exists():
             raise InputError(f"There is no {path}. Give images, or a manifest of them.")
-        if path.suffix.lower() in TABLES:
-            manifest = read_manifest(read_table(path), patient="none", labelled=False)
-            _refuse(manifest.problems)
+        if is_named_like_a_table(path):
+            roles = RoleOptions(patient=NO_COLUMN)
+            manifest = read_manifest(read_table(path), roles, labelled=False)
+            Problems(manifest.path, manifest.problems).raise_if_any()
             cases += manifest.cases
         else:
             name = path.name or path.resolve().name
@@ -167,33 +158,30 @@ def _cases(images: File | Iterable[File], model: Model, microns: float | None) -
             )
     if not cases:
         raise InputError("No image was given. Give images, or a manifest of them.")
-    stated = (replace(it, microns_per_pixel=it.microns_per_pixel or microns) for it in cases)
-    return [as_trained(case, model) for case in stated]
+    stated = (
+        replace(case, microns_per_pixel=case.microns_per_pixel or options.microns_per_pixel)
+        for case in cases
+    )
+    return [with_model_sequences(case, recipe) for case in stated]
 
 
-def _stems(cases: Sequence[Case]) -> list[str]:
-    """Make a different, plain file name of each case's name, or where names repeat, of its path."""
+def _file_stems(cases: Sequence[Case]) -> list[str]:
+    """Give each case a safe file name of its own. If names repeat, add the folder or a number."""
 
-    def plain(text: str) -> str:
+    def safe(text: str) -> str:
         return re.sub(r"[^\w.-]+", "_", IMAGE_SUFFIX.sub("", text))[-60:].strip("._-") or "case"
 
-    stems = [plain(case.name) for case in cases]
-    if len({stem.casefold() for stem in stems}) == len(stems):
-        return stems
-    folders = (next(iter(case.images.values())).absolute().parent.name for case in cases)
-    stems = [plain(f"{folder}_{case.name}") for folder, case in zip(folders, cases, strict=True)]
-    if len({stem.casefold() for stem in stems}) == len(stems):
-        return stems
+    with_folders = (f"{case.first_image.absolute().parent.name}_{case.name}" for case in cases)
+    for names in ((case.name for case in cases), with_folders):
+        stems = [*map(safe, names)]
+        if len({stem.casefold() for stem in stems}) == len(stems):
+            return stems
     return [f"{number}_{stem}" for number, stem in enumerate(stems, start=1)]
 
 
-def _surveyed(case: Case, scan: Scan, mapper: Mapper) -> Findings:
-    found = survey(case, scan)
-    check_suits(found, mapper.recipe, mapper.model)
-    return found
-
-
-def _claim(folder: Path, names: Sequence[str], cases: Sequence[Case], overwrite: bool) -> None:
+def _claim_outputs(
+    folder: Path, names: Sequence[str], cases: Sequence[Case], overwrite: bool
+) -> None:
     inputs = {it.resolve() for case in cases for it in (*case.images.values(), case.roi) if it}
     if both := [name for name in names if (folder / name).resolve() in inputs]:
         raise InputError(
@@ -202,30 +190,15 @@ def _claim(folder: Path, names: Sequence[str], cases: Sequence[Case], overwrite:
     claim_files(folder, names, overwrite)
 
 
-def _all(
-    team: Workers,
-    cases: Sequence[Case],
-    microns_per_pixel: float | None,
-    work: Callable[[int, Scan, Map], Result],
-    progress: Callable[[int, int], None] | None = None,
+def _map_all(
+    runtime: Runtime, cases: Sequence[Case], recipe: Recipe, draw: Work[Result]
 ) -> list[Result]:
-    """Return every case's result, or raise with every case's problem."""
-    results, problems = [], []
-    outcomes = each_case(team, dict(enumerate(cases)), microns_per_pixel, work)
-    for done, outcome in enumerate(outcomes, start=1):
-        if isinstance(outcome, InputError):
-            problems.append(str(outcome))
-        else:
-            results.append(outcome)
-        if progress:
-            progress(done, len(cases))
-    _refuse(problems)
+    """Call `draw` on every case at the model's resolution, and raise all their problems at once."""
+
+    def report(n_done: int) -> None:
+        runtime.progress("Mapping", n_done, len(cases))
+
+    problems = Problems()
+    results = run_all(runtime.workers, cases, draw, problems, recipe.microns_per_pixel, report)
+    problems.raise_if_any()
     return results
-
-
-def _refuse(problems: Sequence[str]) -> None:
-    if problems:
-        n_more = len(problems) - MOST_PROBLEMS
-        raise InputError(
-            "\n".join([*problems[:MOST_PROBLEMS], *[f"And {n_more:,} more."] * (n_more > 0)])
-        )

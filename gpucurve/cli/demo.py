@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
     from gpucurve.cli.terminal import print_study
+    from gpucurve.features.origin import Origin
     from gpucurve.report.text.headline import percent
     from gpucurve.study.summarise import summarise
 
@@ -43,6 +44,6 @@ def main(arguments: argparse.Namespace) -> None:
             study, extra = phantom_study(kind, seed, folder, **options), {}
     print_study(summarise(study), extra, with_data=False)
     print(f"\nThe report is {folder / 'report.html'}")
-    if unit := study.record.source.get("unit"):
+    if unit := Origin.of(study.record.source).unit:
         print(f"For your own images, copy {folder / 'manifest.csv'}, fill it in, and run:")
-        print(f"  gpucurve run manifest.csv --unit {unit} -o study")
+        print(f"  gpucurve run manifest.csv --unit {unit.name} -o study")

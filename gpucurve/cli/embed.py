@@ -1,19 +1,23 @@
 """``gpucurve embed``: draw a dataset in three dimensions, by class."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from gpucurve.api.options import EMBED
-from gpucurve.cli.flags import add_flags, keywords, with_flags
+from gpucurve.cli.flags import add_flags, keywords
+from gpucurve.cli.notes import print_notes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Place the rows so that those with like features lie close together."
+    parser.description = "Draw the rows in three dimensions, with similar rows close together."
     parser.epilog = "Example: gpucurve embed cohort.h5 -o embedding.png"
     parser.add_argument("input", type=Path, help="A feature table, a manifest or a cohort file.")
     parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help="A .png, .svg or .pdf, or a .csv."
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="A .png, .svg or .pdf file for the drawing, or a .csv file for the coordinates.",
     )
     add_flags(parser, EMBED)
 
@@ -24,5 +28,4 @@ def main(arguments: argparse.Namespace) -> None:
     embedding = embed(arguments.input, output=arguments.output, **keywords(arguments, EMBED))
     n_rows, n_features = embedding.dataset.features.shape
     print(f"{arguments.output}: {len(embedding.rows):,} of {n_rows:,} rows, {n_features} features")
-    for note in embedding.dataset.notes:
-        print(f"Note: {with_flags(note)}", file=sys.stderr)
+    print_notes(embedding.dataset.notes)

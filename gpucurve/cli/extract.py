@@ -1,11 +1,13 @@
 """``gpucurve extract``: measure a manifest's images once, for any number of studies."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from gpucurve.api.options import EXTRACT
-from gpucurve.cli.flags import add_flags, keywords, with_flags
+from gpucurve.cli.flags import add_flags, keywords
+from gpucurve.cli.notes import print_notes
+from gpucurve.errors import counted
+from gpucurve.features.origin import Origin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.epilog = "Example: gpucurve extract manifest.csv --unit region -o cohort.h5"
     parser.add_argument("manifest", type=Path, help="A table of images, with masks or labels.")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="COHORT.h5")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="COHORT.h5", help="The file to write."
+    )
     add_flags(parser, EXTRACT)
 
 
@@ -26,16 +30,15 @@ def main(arguments: argparse.Namespace) -> None:
     with progress_bar("Extracting") as progress:
         options = keywords(arguments, EXTRACT)
         dataset = extract(arguments.manifest, output=arguments.output, progress=progress, **options)
-    unit, (n_rows, n_features) = dataset.settings["unit"], dataset.features.shape
-    unit = "nuclei graph" if unit == "nuclei" else unit
+    origin, (n_rows, n_features) = Origin.of(dataset.settings), dataset.features.shape
     print(
-        f"{arguments.output}: {n_rows:,} {unit}s with {n_features} features, from "
-        f"{len(dataset.case_names):,} cases of {len(dataset.patient_names):,} patients"
+        f"{arguments.output}: {counted(n_rows, origin.row_noun)} with "
+        f"{counted(n_features, 'feature')}, from {counted(len(dataset.case_names), 'case')} of "
+        f"{counted(len(dataset.patient_names), 'patient')}"
     )
     for code, name in enumerate(dataset.class_names):
         weights = dataset.weights[dataset.labels == code]
-        print(f"  {name}: {len(weights):,} of {weights.sum():,.0f} {unit}s")
-    if microns := dataset.settings["microns_per_pixel"]:
-        print(f"  read at {microns:.4g} microns a pixel")
-    for note in dataset.notes:
-        print(f"Note: {with_flags(note)}", file=sys.stderr)
+        print(f"  {name}: {len(weights):,} of {counted(round(weights.sum()), origin.row_noun)}")
+    if microns := origin.recipe.microns_per_pixel:
+        print(f"  read at {microns:.4g} microns per pixel")
+    print_notes(dataset.notes)

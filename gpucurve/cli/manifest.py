@@ -3,24 +3,34 @@
 import argparse
 from pathlib import Path
 
+from gpucurve.api.options import DRAFT_MANIFEST
+from gpucurve.cli.flags import add_flags, keywords, with_flags
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Pair images with masks, in images/ and masks/, by a _mask suffix, in a folder a "
-        "patient, or in nnU-Net's layout. Check the draft's patient column before using it."
+        "Pair a folder's images with their masks. They may be in images/ and masks/, have names "
+        "that differ by _mask, lie in one folder for each patient, or follow nnU-Net's layout. "
+        "Check the patient column of the draft before you use it."
     )
     parser.epilog = "Example: gpucurve manifest scans -o manifest.csv"
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("-o", "--output", type=Path, default="manifest.csv", metavar="FILE.csv")
+    parser.add_argument("folder", type=Path, help="The folder that holds the images.")
     parser.add_argument(
-        "--patient-pattern", metavar="REGEX", help="cuts the patient out of a case's path"
+        "-o",
+        "--output",
+        type=Path,
+        default="manifest.csv",
+        metavar="FILE.csv",
+        help="The manifest to write. The default is manifest.csv.",
     )
+    add_flags(parser, DRAFT_MANIFEST)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from gpucurve.io.manifest.drafting import draft_manifest
+    from gpucurve.api.draft_manifest import draft_manifest
 
-    found, *notes = draft_manifest(
-        arguments.folder, arguments.output, patient_pattern=arguments.patient_pattern
-    )
-    print(f"{arguments.output}: {found}", *(f"- {note}" for note in notes), sep="\n")
+    options = keywords(arguments, DRAFT_MANIFEST)
+    summary, *notes = draft_manifest(arguments.folder, arguments.output, **options)
+    print(f"{arguments.output}: {summary}")
+    for note in notes:
+        print(f"- {with_flags(note)}")

@@ -10,7 +10,7 @@ from gpucurve.cli.flags import add_flags, keywords
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = "Apply a model from gpucurve train to every pixel or region of new images."
     parser.epilog = "Example: gpucurve predict model.h5 new/*.nii.gz -o maps"
-    parser.add_argument("model", type=Path, metavar="MODEL.h5")
+    parser.add_argument("model", type=Path, metavar="MODEL.h5", help="A file from gpucurve train.")
     parser.add_argument(
         "images", type=Path, nargs="+", metavar="IMAGE", help="An image, DICOM folder or manifest."
     )

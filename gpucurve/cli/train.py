@@ -1,11 +1,11 @@
 """``gpucurve train``: fit the chosen classifier to the whole cohort."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from gpucurve.api.options import TRAIN
-from gpucurve.cli.flags import add_flags, keywords, with_flags
+from gpucurve.cli.flags import add_flags, keywords
+from gpucurve.cli.notes import print_notes
 from gpucurve.metrics import METRICS
 
 
@@ -34,5 +34,4 @@ def main(arguments: argparse.Namespace) -> None:
     print(f"  calibrated to {', '.join(f'{name} {100 * share:.3g}%' for name, share in shares)}")
     if model.threshold is not None:
         print(f"  outlines are drawn at a probability of {model.threshold:.2g}")
-    for note in model.notes:
-        print(f"Note: {with_flags(note)}", file=sys.stderr)
+    print_notes(model.notes)

@@ -23,7 +23,7 @@ class ClassBalance:
 class Dataset:
     """Feature vectors, each with its class and its patient.
 
-    A row is a pixel, a region, a whole image or a line of a table.
+    A row is a pixel, a region, the nuclei of a case, or a line of a table.
 
     Attributes
     ----------
@@ -31,20 +31,20 @@ class Dataset:
         NaN where a value is missing.
     feature_names : tuple of str
     labels : ndarray of int, (n_rows,)
-        Each row's place in `class_names`.
+        Each row's index in `class_names`.
     class_names : tuple of str
     patient_index : ndarray of int, (n_rows,)
-        Each row's place in `patient_names`. `patients` gives the names themselves.
+        Each row's index in `patient_names`. `patients` gives the names themselves.
     patient_names : tuple of str
     weights : ndarray of float, (n_rows,)
         How many of the source's rows each row stands for: 1 unless rows were subsampled.
     case_index : ndarray of int, (n_rows,), or None
-        For images, each row's place in `case_names`.
+        For images, each row's index in `case_names`.
     case_names : tuple of str
     coordinates : ndarray of int, (n_rows, n_axes), or None
         For images, where each row lies in its case, in array order.
     settings : mapping
-        How the features were made, as JSON values.
+        How the features were made, as JSON values. docs/formats.md lists the keys.
     notes : tuple of Note
         Sentences on what was left out, imputed or looked suspicious, for the user to read.
     thumbnails : mapping of str to str

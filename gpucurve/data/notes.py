@@ -9,13 +9,20 @@ class NoteKind(StrEnum):
 
     READING = "reading"  # how a file or a column was understood
     PATIENTS = "patients"  # how the rows were assigned to patients
+    LABELS = "labels"  # how the classes were read or matched, and which have no rows
     LEFT_OUT = "left out"  # columns, pixels, cases or patients that give no data
+    MASKS = "masks"  # masks that are empty, soft, or partly unusable
+    RESOLUTION = "resolution"  # a pixel size that was assumed, or that differs between cases
+    NUCLEI = "nuclei"  # where the nuclei came from, and which cases have too few
+    REPEATED_IMAGES = "repeated images"  # an image that one patient has twice
+    MISSING_FILES = "missing files"  # gaps in a drafted manifest
+    SAMPLING = "sampling"
+    SYNTHETIC = "synthetic"
+    # Only the audit of the features gives these four, and it gives each at most once.
     MISSING_VALUES = "missing values"
     CONSTANT_FEATURES = "constant features"
     LEAK = "leak"  # a feature that may have been derived from the label
-    DUPLICATES = "duplicates"
-    SAMPLING = "sampling"
-    SYNTHETIC = "synthetic"
+    DUPLICATES = "duplicates"  # rows of different patients that have the same features
     OTHER = "other"  # from a file that stores no kinds, or from the user
 
 

@@ -1,4 +1,4 @@
-"""The whole path from image files to a report, on a synthetic cohort."""
+"""A whole study of a synthetic cohort, from its image files to the report."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ NOTE = "These images are synthetic phantoms, and say nothing about any real dise
 
 
 def phantom_study(kind: str, seed: int, output: Path, **options: Any) -> Study:
-    """Leave a cohort and its manifest in `output`, and study it with the `options` of `run`."""
+    """Write a cohort and its manifest to `output`, and study it with the `options` of `run`."""
     phantom, seed = PHANTOMS[kind], whole_number("seed", seed, least=0)
     dataset = extract(write_cohort_files(phantom, output, seed), phantom.unit, seed=seed)
     settings = {**dataset.settings, "synthetic": True}

@@ -1,4 +1,4 @@
-"""Small synthetic cohorts, as image files with a manifest. They show the path, not any disease."""
+"""Small synthetic cohorts, as image files with a manifest. They imitate no real disease."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +16,7 @@ N_PATIENTS = 20
 
 
 class Phantom(NamedTuple):
-    """How to make one patient's arrays, one for each of `columns`, and to save one."""
+    """A kind of synthetic case. `make` returns one array for each of `columns` of the manifest."""
 
     unit: str
     columns: tuple[str, ...]
@@ -26,7 +26,7 @@ class Phantom(NamedTuple):
 
 
 def write_cohort_files(phantom: Phantom, folder: Path, seed: int) -> Path:
-    """Write the images and their manifest, and return that. An edited one is never replaced."""
+    """Write the images and their manifest, and return its path. An edited manifest is refused."""
     patients = [f"synthetic-{seed}-{number:02}" for number in range(1, N_PATIENTS + 1)]
     names = [[f"{it}_{column}{phantom.suffix}" for column in phantom.columns] for it in patients]
     rows = (
@@ -36,7 +36,7 @@ def write_cohort_files(phantom: Phantom, folder: Path, seed: int) -> Path:
     manifest = folder / MANIFEST
     if manifest.exists() and manifest.read_bytes() != text.encode():
         raise InputError(
-            f"{manifest} is not this demo's, and would be replaced. Choose another folder with -o."
+            f"{manifest} is not this demo's, and would be replaced. Choose another `output` folder."
         )
     claim_files(folder / "images", (name for own in names for name in own), manifest.exists())
     with replacing(manifest) as draft:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from gpucurve.errors import InputError
+from gpucurve.features import UNITS
 from gpucurve.options.checks import listed, whole_number
 from gpucurve.options.fields import Options, option
 
@@ -12,6 +13,13 @@ REGION_SIZE = 30
 LARGEST_REGION = 1024
 
 Feature: TypeAlias = str | Callable[..., Any]
+
+
+def feature_name(feature: Feature) -> str:
+    """Return a feature's name, or the name that a user's function gives its columns."""
+    if not callable(feature):
+        return feature
+    return getattr(getattr(feature, "func", feature), "__name__", "feature").strip("<>")
 
 
 def _not_empty(name: str, given: Any) -> tuple[Any, ...]:
@@ -34,15 +42,15 @@ def _number_or_all(name: str, given: Any) -> int | str:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageOptions(Options):
-    """What the user asks of an extraction. None leaves a choice to the cohort."""
+    """What the user asks of an extraction. Where an option is None, it is chosen from the data."""
 
     title = "images"
 
     unit: str | None = option(
         None,
-        "What a row describes. The default is a case's nuclei if there are points, a region for "
-        "slides, and otherwise a pixel.",
-        choices=("pixel", "region", "nuclei"),
+        "What a row describes. The default is a case's nuclei if the manifest has points, a "
+        "region for slides, and otherwise a pixel.",
+        choices=UNITS,
     )
     features: Sequence[Feature] = option(
         "default",
@@ -53,20 +61,21 @@ class ImageOptions(Options):
     )
     positive: Sequence[str] | None = option(
         None,
-        "The mask values or class names that count as positive, or nonzero. By default each is a "
-        "class of its own.",
+        "The mask values or class names that count as positive, or nonzero for all of them. By "
+        "default each is a class of its own.",
         metavar="LIST",
         check=_class_names,
     )
     background: str | None = option(
         None,
-        "What to leave out of cases that have no roi. The default is glass for stained images, "
-        "and otherwise air.",
+        "What to leave out of cases that have no region of interest. The default is glass for "
+        "stained images, and otherwise air.",
         choices=("air", "glass", "none"),
     )
     masks: str = option(
         "auto",
-        "Whether each value in a mask is a class, or masks are soft and are cut at half.",
+        "How to read masks: as labels, where each value is a class, or as soft masks, which are "
+        "cut at half of their maximum.",
         choices=("auto", "labels", "soft"),
     )
     region_size: int = option(
@@ -79,12 +88,14 @@ class ImageOptions(Options):
     )
     step_mm: float | None = option(
         None,
-        "The unit of the pixel features' scales. The default is the cohort's usual finest spacing.",
+        "The length in which the scales of pixel features are counted. The default is the median "
+        "over the scans of their finest voxel spacing.",
         metavar="MM",
     )
     rows_per_class: int | str = option(
         1000,
-        "The most rows to keep of each class in each case. Their weights make up for the rest.",
+        "The most rows to keep of each class in each case. They are weighted to stand for the "
+        "others.",
         metavar="N|all",
         check=_number_or_all,
     )

@@ -1,40 +1,67 @@
-"""What is settled for a whole cohort."""
+"""The recipe: how the images of a cohort were turned into features."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from gpucurve.features.options import Feature
-from gpucurve.io.images.mask_classes import Classes
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How every case of one cohort becomes rows.
+    """What was asked for, and what was then chosen for the whole cohort.
+
+    Datasets, studies and models store it as their JSON settings, with one key for each field. A
+    field that does not apply, or that a file does not state, keeps its default.
 
     Attributes
     ----------
-    is_stained : bool
-        Whether the images are bright-field colour, whose stains can be separated.
+    features : list of str
+        The names that were asked for. A user's function appears under its name.
     channels : dict
         For each sequence, the names of the channels that are used.
     series : list of list of str
-        The channels that are time points of one series.
+        The groups of channels that are time points of one series.
+    stained : bool
+        Whether the images are bright-field colour images, whose stains can be separated.
+    background : {"air", "glass", "none"}
+        What is left out of a case that has no region of interest.
+    roi : bool
+        Whether every case had a region of interest.
+    masks : {"labels", "soft"} or None
+        How the masks were read, or None if each case had one label.
+    rows_per_class : int or None
+        The most rows that were kept of each class in each case, or None if all were.
     """
 
-    unit: str
-    features: Sequence[Feature]
-    classes: Classes
-    background: str
-    is_stained: bool
-    channels: dict[str, list[str]]
-    series: list[list[str]]
-    region_size: int
-    microns_per_pixel: float | None
-    step_mm: float | None
-    rows_per_class: int | None
-    seed: int
+    unit: str = ""
+    features: list[str] = field(default_factory=list)
+    channels: dict[str, list[str]] = field(default_factory=dict)
+    series: list[list[str]] = field(default_factory=list)
+    stained: bool = False
+    background: str = "none"
+    roi: bool = False
+    masks: str | None = None
+    positive: list[str] | None = None
+    region_size: int | None = None
+    microns_per_pixel: float | None = None
+    step_mm: float | None = None
+    rows_per_class: int | None = None
+    seed: int = 0
+    engine: str = "cpu"
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """Read stored settings, which may lack some fields and may have others."""
+        return cls(**{it.name: settings[it.name] for it in fields(cls) if it.name in settings})
+
+    def to_settings(self) -> dict[str, Any]:
+        return asdict(self)
 
     @property
-    def side(self) -> int:
-        """The side of the square of pixels that one row describes."""
-        return self.region_size if self.unit == "region" else 1
+    def cell_px(self) -> int:
+        """The side of the square that one row describes: that of a region, or else one pixel."""
+        return self.region_size or 1
+
+    @property
+    def channel_names(self) -> list[str]:
+        """The channels of all the sequences, in order."""
+        return [name for names in self.channels.values() for name in names]

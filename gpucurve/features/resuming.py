@@ -9,50 +9,50 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.features.measuring import Measured
-from gpucurve.features.rows import Rows
-from gpucurve.features.survey import Findings
+from gpucurve.features.case.rows import CaseRows
+from gpucurve.features.case.survey import Survey
 from gpucurve.io.store.checkpoint import Checkpoint, key_of
 
 
-def resumed(
+def measure_or_resume(
     checkpoint: Checkpoint,
-    found: Sequence[Findings],
-    causes: Any,
-    measure: Callable[[list[int]], Iterator[Measured]],
-) -> Iterator[Measured]:
+    surveys: Sequence[Survey],
+    inputs: Any,
+    measure: Callable[[Sequence[int]], Iterator[CaseRows]],
+) -> Iterator[CaseRows]:
     """Yield every case's rows in order. `measure` is given the cases that the checkpoint lacks.
 
-    A saved case is used only if `causes`, its survey and its files' sizes and dates are the same.
+    A saved case is used only if its survey, the sizes and dates of its files, and the `inputs`
+    that all the cases share are unchanged.
     """
     if checkpoint.folder is None:
-        yield from measure([*range(len(found))])
+        yield from measure(range(len(surveys)))
         return
-    shared = key_of(causes, len(found))
-    keys = [_key(shared, at, findings) for at, findings in enumerate(found)]
+    shared = key_of(inputs, len(surveys))
+    keys = [_key(shared, index, survey) for index, survey in enumerate(surveys)]
     saved = [checkpoint.entry(key) for key in keys]
-    fresh, unsaved = measure([at for at, entry in enumerate(saved) if entry is None]), {}
-    for at, key in enumerate(keys):
-        if entry := saved[at]:
-            saved[at] = None
-            yield _unpacked(entry)
+    fresh, unsaved = measure([index for index, entry in enumerate(saved) if entry is None]), {}
+    for index, key in enumerate(keys):
+        if entry := saved[index]:
+            saved[index] = None
+            yield _from_entry(entry)
             continue
-        unsaved[key] = result = next(fresh)
+        unsaved[key] = rows = next(fresh)
         if checkpoint.is_due():
-            checkpoint.save({key: _packed(it) for key, it in unsaved.items()})
+            checkpoint.save({key: _as_entry(it) for key, it in unsaved.items()})
             unsaved = {}
-        yield result
+        yield rows
 
 
-def _key(shared: str, at: int, found: Findings) -> str:
-    case = found.case
+def _key(shared: str, index: int, survey: Survey) -> str:
+    case = survey.case
     paths = [path for path in (*case.images.values(), case.mask, case.roi, case.points) if path]
     stats = [(it.name, it.stat().st_size, it.stat().st_mtime_ns) for it in _files(paths)]
-    return key_of(shared, at, replace(found, case=replace(case, place="")), stats)
+    return key_of(shared, index, replace(survey, case=replace(case, place="")), stats)
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
-    """Yield the files themselves, those of a DICOM folder, and the pixels behind a header."""
+    """Yield each file, the slices in a DICOM folder, and the data files that go with a header."""
     for path in paths:
         if path.is_dir():
             yield from sorted(path.iterdir())
@@ -62,21 +62,24 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
 
 
-def _packed(case: Measured) -> dict[str, np.ndarray]:
-    about = {"names": [*case.features], "tally": case.rows.tally, "thumbnail": case.thumbnail}
+def _as_entry(rows: CaseRows) -> dict[str, np.ndarray]:
+    about = {"names": [*rows.features], "counts": rows.pixel_counts, "thumbnail": rows.thumbnail}
     return {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
-        "features": np.array([*case.features.values()]),
-        "coordinates": case.coordinates,
-        **{name: getattr(case.rows, name) for name in ("corners", "labels", "weights")},
+        "features": np.array([*rows.features.values()]),
+        "labels": rows.labels,
+        "weights": rows.weights,
+        **({} if rows.coordinates is None else {"coordinates": rows.coordinates}),
     }
 
 
-def _unpacked(arrays: dict[str, np.ndarray]) -> Measured:
-    about = json.loads(arrays.pop("about").tobytes())
-    return Measured(
-        features=dict(zip(about["names"], arrays.pop("features"), strict=True)),
-        coordinates=arrays.pop("coordinates"),
-        rows=Rows(tally=Counter(about["tally"]), **arrays),
+def _from_entry(arrays: dict[str, np.ndarray]) -> CaseRows:
+    about = json.loads(arrays["about"].tobytes())
+    return CaseRows(
+        features=dict(zip(about["names"], arrays["features"], strict=True)),
+        labels=arrays["labels"],
+        weights=arrays["weights"],
+        coordinates=arrays.get("coordinates"),
+        pixel_counts=Counter(about["counts"]),
         thumbnail=about["thumbnail"],
     )

@@ -12,11 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from gpucurve.errors import InputError, listing
-from gpucurve.io.tables.tree_columns import Attribute, Examples
-from gpucurve.models.growing import CLASS_CRITERIA, grow
+from gpucurve.io.tables.tree_columns import Attribute, TreeTable
+from gpucurve.models.tree_fitting import grow_tree
+from gpucurve.models.tree_options import CLASS_CRITERIA, TreeOptions
 from gpucurve.options.checks import one_of
 
-MOST_VALUES = 255  # of the label, and of a column of text
+MOST_VALUES = 255  # The most classes, and the most categories in a column.
 AS_GIVEN = {"dtype": None, "ensure_all_finite": False}
 
 
@@ -24,7 +25,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     """A decision tree on numbers and text, in which a missing value has a branch of its own.
 
     Columns of strings, and pandas categories, get a branch for each value. None and NaN are
-    missing. A row that takes a branch which no training row took gets the answer of that split.
+    missing. A row that would take a branch which no training row took is predicted at the split.
 
     Parameters
     ----------
@@ -35,7 +36,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     confidence : float
         Up to 0.5. The lower it is, the more is pruned.
     min_leaf : float
-        The rows that at least two branches of each split must have. A weight counts as rows.
+        The rows, or the total weight, that at least two branches of each split must have.
     max_depth : int, optional
     class_weight : "balanced" or dict, optional
 
@@ -73,8 +74,14 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. Rows of weight 0 are left out."""
-        criterion = one_of("criterion", self.criterion, CLASS_CRITERIA)
-        categories = _categories(X)
+        options = TreeOptions(
+            criterion=one_of("criterion", self.criterion, CLASS_CRITERIA),
+            prune=bool(self.prune),
+            confidence=self.confidence,
+            min_leaf=self.min_leaf,
+            max_depth=self.max_depth,
+        )
+        categorical = _categorical_columns(X)
         X, y = validate_data(self, _unconverted(X), y, **AS_GIVEN)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -85,14 +92,12 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(X.shape[1])])
         attributes = {
-            name: _attribute(name, column, _texts(name, column, place in categories))
+            name: _attribute(name, column, _categories_of(name, column, place in categorical))
             for place, (name, column) in enumerate(zip(names, X[used].T, strict=True))
         }
-        target = Attribute(labels[used], _few("y", tuple(map(str, self.classes_))))
-        self.tree_ = grow(
-            Examples(attributes=attributes, label="y", target=target), weights[used],
-            criterion, self.prune, self.min_leaf, self.max_depth, self.confidence,
-        )  # fmt: skip
+        target = Attribute(labels[used], _within_limit("y", tuple(map(str, self.classes_))))
+        table = TreeTable(attributes=attributes, label="y", target=target)
+        self.tree_ = grow_tree(table, weights[used], options)
         self.feature_importances_ = self.tree_.importances
         return self
 
@@ -101,7 +106,9 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, _unconverted(X), reset=False, **AS_GIVEN)
         columns = zip(self.tree_.features.items(), X.T, strict=True)
-        return self.tree_.means_for([_attribute(name, it, texts) for (name, texts), it in columns])
+        return self.tree_.means_for(
+            [_attribute(name, it, categories) for (name, categories), it in columns]
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the commonest class at each row's leaf."""
@@ -124,13 +131,13 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _categories(X: Any) -> set[int]:
+def _categorical_columns(X: Any) -> set[int]:
     kinds = X.dtypes if isinstance(X, pd.DataFrame) else ()
     return {place for place, kind in enumerate(kinds) if isinstance(kind, pd.CategoricalDtype)}
 
 
 def _unconverted(X: Any) -> Any:
-    """Keep each cell as it is, where NumPy or scikit-learn would make them all text or numbers."""
+    """Keep each cell's own type, where NumPy would convert them all to text or to numbers."""
     if isinstance(X, pd.DataFrame) and not all(kind.kind in "iuf" for kind in X.dtypes):
         return X.astype(object)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
@@ -138,36 +145,40 @@ def _unconverted(X: Any) -> Any:
     return X
 
 
-def _spelled(value: Any) -> str:
-    """A column of whole numbers turns to floats when one goes missing, and must still match."""
+def _as_text(value: Any) -> str:
+    """Write 1.0 as 1, since a column of integers turns to floats when a value goes missing."""
     return str(value).removesuffix(".0") if isinstance(value, Real) else str(value)
 
 
-def _texts(name: str, column: np.ndarray, is_category: bool) -> tuple[str, ...] | None:
+def _categories_of(name: str, column: np.ndarray, is_category: bool) -> tuple[str, ...] | None:
+    """Return the sorted categories of a column, or None if it is numeric."""
     if column.dtype.kind in "iuf" and not is_category:
         return None
     known = column[~pd.isna(column)].tolist()
     is_number = all(isinstance(it, Real) and not isinstance(it, bool) for it in known)
     if is_number and not is_category:
         return None
-    return _few(f"The column {name!r}", tuple(sorted(set(map(_spelled, known)))))
+    return _within_limit(f"The column {name!r}", tuple(sorted(set(map(_as_text, known)))))
 
 
-def _few(subject: str, texts: tuple[str, ...]) -> tuple[str, ...]:
-    if len(texts) > MOST_VALUES:
+def _within_limit(subject: str, categories: tuple[str, ...]) -> tuple[str, ...]:
+    if len(categories) > MOST_VALUES:
         raise InputError(
-            f"{subject} has {len(texts):,} different values ({listing(texts, 3)}), and a tree "
-            f"takes at most {MOST_VALUES}. Merge the rare ones, or give numbers as numbers."
+            f"{subject} has {len(categories):,} different values ({listing(categories, 3)}), "
+            f"and a tree takes at most {MOST_VALUES}. Merge the rare ones, or store numbers in a "
+            "numeric column."
         )
-    return texts
+    return categories
 
 
-def _attribute(name: str, column: np.ndarray, texts: tuple[str, ...] | None) -> Attribute:
+def _attribute(name: str, column: np.ndarray, categories: tuple[str, ...] | None) -> Attribute:
     values, known = np.full(len(column), np.nan), ~pd.isna(column)
-    if texts is not None:
-        codes = {text: code for code, text in enumerate(texts)}
-        values[known] = [codes.get(_spelled(it), len(texts) + 1) for it in column[known].tolist()]
-        return Attribute(values, texts)
+    if categories is not None:
+        codes = {text: code for code, text in enumerate(categories)}
+        values[known] = [
+            codes.get(_as_text(it), len(categories) + 1) for it in column[known].tolist()
+        ]
+        return Attribute(values, categories)
     try:
         values[known] = column[known]
     except (TypeError, ValueError) as error:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucurve.classifiers.spec import Classifier
 from gpucurve.data.dataset import Dataset
+from gpucurve.features.origin import Origin
 from gpucurve.metrics.metric import Metric
 from gpucurve.models.calibration import Calibration, best_threshold
 from gpucurve.models.model import Model, sent
@@ -58,7 +59,7 @@ def fit_model(
 
     labels, weights = pilot.labels, pilot.test_weights
     calibration, threshold = Calibration.of(scores, labels, weights), None
-    if dataset.settings.get("masks"):
+    if Origin.of(dataset.settings).has_masks:
         threshold = best_threshold(1 - calibration.apply(np, scores)[0], labels > 0, weights)
     totals = np.bincount(labels, weights)
     confusion = np.zeros((n_classes, n_classes))

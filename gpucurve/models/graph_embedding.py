@@ -9,9 +9,9 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError
 
 N_AXES = 3
-FLOOR = 0.2  # of likeness. Without it, each stray clump of a few rows takes an axis.
+LEAST_AFFINITY = 0.2  # Without it, each small outlying cluster would take up an axis.
 MOST_ROWS = 2000
-FARTHEST = 3.0  # In standard deviations. One outlier would otherwise take an axis for itself.
+LARGEST_Z_SCORE = 3.0  # Features are clipped here, or one outlier would take up an axis.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -46,17 +46,19 @@ def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
 
     features = imputed(dataset.features[rows])
     spreads = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
-    features = ((features - features.mean(axis=0)) / spreads).clip(-FARTHEST, FARTHEST)
+    features = ((features - features.mean(axis=0)) / spreads).clip(
+        -LARGEST_Z_SCORE, LARGEST_Z_SCORE
+    )
     if (n_distinct := len({row.tobytes() for row in features + 0.0})) <= N_AXES + 1:
         raise InputError(
             f"An embedding needs at least {N_AXES + 2} rows with different features, and there "
             f"are {n_distinct}. Add rows or features."
         )
 
-    # A Gaussian of the usual distance joins every pair, so the graph cannot fall into pieces.
+    # A Gaussian as wide as the median distance joins every pair, so the graph is connected.
     squares = pdist(features, "sqeuclidean")
-    likeness = np.exp(-squares / np.median(squares[squares > 0])) + FLOOR
-    graph = squareform(likeness.astype(np.float32))
+    affinity = np.exp(-squares / np.median(squares[squares > 0])) + LEAST_AFFINITY
+    graph = squareform(affinity.astype(np.float32))
     coordinates = spectral_embedding(graph, n_components=N_AXES, random_state=seed)
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
 
@@ -71,7 +73,7 @@ def imputed(features: np.ndarray) -> np.ndarray:
 
 
 def sample_rows(labels: np.ndarray, most_rows: int, seed: int) -> np.ndarray:
-    """Draw from the classes in turn, so that a rare one is seen."""
+    """Sample rows from each class in turn, so that a rare class is represented."""
     turns, random = np.empty(len(labels)), np.random.default_rng(seed)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)

@@ -20,7 +20,9 @@ def entropy(counts: Any) -> float:
     except (TypeError, ValueError) as error:
         raise InputError(f"entropy takes the count of each class, not labels: {error}") from error
     if bad := values[~(np.isfinite(values) & (values >= 0))].tolist():
-        raise InputError(f"counts has {bad[0]}. Give finite numbers that are not negative.")
+        raise InputError(
+            f"`counts` has the value {bad[0]}. Give finite numbers that are not negative."
+        )
     return float(entropies(values))
 
 
@@ -45,7 +47,7 @@ def joint_entropy(labels: Any, attribute: Any) -> float:
 
 
 def conditional_entropy(labels: Any, attribute: Any) -> float:
-    """Return H(Y | X) = H(Y, X) - H(X): the doubt about the label once the attribute is known.
+    """Return H(Y | X) = H(Y, X) - H(X): the label's entropy once the attribute is known.
 
     Examples
     --------
@@ -76,7 +78,7 @@ def _coded(labels: Any, attribute: Any) -> tuple[np.ndarray, np.ndarray]:
     both = np.asarray(labels, object), np.asarray(attribute, object)
     if both[0].ndim != 1 or both[0].shape != both[1].shape:
         raise InputError(
-            f"labels has the shape {both[0].shape} and attribute {both[1].shape}. "
+            f"`labels` has the shape {both[0].shape}, but `attribute` has {both[1].shape}. "
             "Give one label and one value for each row."
         )
     first, second = (pd.factorize(values, use_na_sentinel=False)[0] for values in both)

@@ -7,66 +7,78 @@ from pathlib import Path
 
 import numpy as np
 
-from gpucurve.features.appearance import Map
-from gpucurve.features.measuring import look_at, measure_rows
-from gpucurve.features.rows import label_units
-from gpucurve.features.survey import Findings
+from gpucurve.features.case.each_case import ParallelMap
+from gpucurve.features.case.preparation import prepare_case
+from gpucurve.features.case.survey import Survey, survey_case
+from gpucurve.features.dense.gpu_check import measures_agree
+from gpucurve.features.dense.sampling import usable_cells
+from gpucurve.features.origin import Origin
+from gpucurve.io.images.case import Case
 from gpucurve.io.images.map_files import ProbabilityMap
 from gpucurve.io.images.mask_classes import UNKNOWN
-from gpucurve.io.images.raster import BLOCK_PIXELS, Window, blocks, extent
+from gpucurve.io.images.raster import BLOCK_PIXELS, Window, blocks
 from gpucurve.io.images.scan import Scan
+from gpucurve.models.compatibility import check_like_training_images, map_features
 from gpucurve.models.model import Model
-from gpucurve.models.suitability import recipe_of
+from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.executors import raise_if_cancelled
-from gpucurve_kernels.target import Target
 
-BLOCK_ROWS = 2**20  # whose features are in memory at once, for each worker
-MOST_HELD_BYTES = 2**30
+BLOCK_ROWS = 2**20  # Each worker holds the features of at most this many cells.
+MOST_HELD_BYTES = 2**30  # A larger map is kept in a temporary file.
 
 
 class Mapper:
-    """A model that has been sent to a target. Maps too large for memory wait in `scratch`."""
+    """Draws a model's probability maps on a device. Temporary files go in the folder `scratch`."""
 
-    def __init__(self, model: Model, target: Target, scratch: Path | None) -> None:
-        self.model, self.target, self.scratch = model, target, scratch
-        self.recipe, self.columns = recipe_of(model)
-        self._chances_of: Callable[[np.ndarray], np.ndarray] = model.on(target)
+    def __init__(self, model: Model, device: str, scratch: Path | None) -> None:
+        self._origin = Origin.of(model.settings)
+        self.model, self.recipe, self._scratch = model, self._origin.recipe, scratch
+        self._features = map_features(self._origin, model.feature_names)
+        self._target = target_for(device, lambda it: measures_agree(it) and model.agrees_on(it))
+        self._probabilities_of: Callable[[np.ndarray], np.ndarray] = model.on(self._target)
 
-    def map(self, found: Findings, scan: Scan, each: Map) -> ProbabilityMap:
-        """Score the cells that would have been rows, had this case been in the cohort."""
-        model, side = self.model, self.recipe.side
-        seen, foreground_in = look_at(found, scan, self.recipe, self.columns, each)
+    def survey(self, case: Case, scan: Scan) -> Survey:
+        """Survey a case, and refuse it if its features would not mean what the model's did."""
+        survey = survey_case(case, scan)
+        check_like_training_images(survey, self.recipe)
+        self._features.check_new_image(survey, self._origin.n_axes)
+        return survey
+
+    def map(self, survey: Survey, scan: Scan, parallel_map: ParallelMap) -> ProbabilityMap:
+        """Score every cell that could have been a row, had this case been in the cohort."""
+        model, side = self.model, self.recipe.cell_px
+        case = prepare_case(survey, scan, self.recipe, self._features.planes, parallel_map)
         size = np.array([1, side, side])
         grid, n_classes = tuple((-(-np.array(scan.shape) // size)).tolist()), len(model.class_names)
-        probabilities = self._zeros((1 if n_classes == 2 else n_classes, *grid), np.float32)
+        maps = self._zeros((1 if n_classes == 2 else n_classes, *grid), np.float32)
         classes = self._zeros(grid, np.int8)
         classes[:] = UNKNOWN
 
         def score(window: Window) -> None:
             raise_if_cancelled()
-            blank = np.zeros(extent(window), np.int8)
-            kept, _ = label_units(seen, window, blank, foreground_in(window))
-            cells = np.argwhere(kept != UNKNOWN) + [part.start for part in window] // size
-            if len(cells):
-                features = measure_rows(seen, self.columns, self.target, cells * size, map)
-                chances = self._chances_of(np.array([features[it] for it in model.feature_names]).T)
-                probabilities[:, *cells.T] = chances[-len(probabilities) :]
-                classes[*cells.T] = model.decide(chances)
+            is_foreground, is_measured = usable_cells(case, window)
+            first_cell = [part.start for part in window] // size
+            if len(cells := np.argwhere(is_foreground & is_measured) + first_cell):
+                features = self._features.measure(case, cells * size, self._target, map)
+                rows = np.array([features[name] for name in model.feature_names]).T
+                probabilities = self._probabilities_of(rows)
+                maps[:, *cells.T] = probabilities[-len(maps) :]
+                classes[*cells.T] = model.decide(probabilities)
 
         n_pixels = min(BLOCK_PIXELS, BLOCK_ROWS * side * side)
-        list(each(score, blocks(scan.shape, multiple=side, n_pixels=n_pixels)))
+        list(parallel_map(score, blocks(scan.shape, multiple=side, n_pixels=n_pixels)))
         height, width = (np.divide(scan.first.shape, scan.shape)[1:] * side).tolist()
         return ProbabilityMap(
-            probabilities=probabilities,
+            probabilities=maps,
             classes=classes,
             class_names=model.class_names,
-            outlined=range(model.threshold is not None, n_classes),
+            outlined=range(0 if model.threshold is None else 1, n_classes),
             image=scan.first,
             cell_px=(height, width),
         )
 
-    def _zeros(self, shape: tuple[int, ...], kind: type) -> np.ndarray:
-        if math.prod(shape) * np.dtype(kind).itemsize <= MOST_HELD_BYTES:
-            return np.zeros(shape, kind)
-        with tempfile.TemporaryFile(dir=self.scratch) as file:
-            return np.memmap(file, kind, "w+", shape=shape)
+    def _zeros(self, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+        if math.prod(shape) * np.dtype(dtype).itemsize <= MOST_HELD_BYTES:
+            return np.zeros(shape, dtype)
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+            return np.memmap(file, dtype, "w+", shape=shape)

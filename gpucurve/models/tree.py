@@ -1,4 +1,4 @@
-"""A decision tree with all that a reader wants to know of each node."""
+"""A fitted decision tree, with the statistics and the wording of each node."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from gpucurve.data.notes import Note
 from gpucurve.io.tables.tree_columns import Attribute
 from gpucurve_kernels.trees.branches import LARGEST
 from gpucurve_kernels.trees.space import CHILD, FEATURE, LEAF
 from gpucurve_kernels.trees.table_tree import branch_counts, leaves_of
 
-Texts = Mapping[str, tuple[str, ...] | None]
-"""Each feature's name, with its texts, or None if it is a number."""
+FeatureCategories = Mapping[str, tuple[str, ...] | None]
+"""Each feature's name, with its categories, or None if it is numeric."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -22,21 +23,22 @@ class DecisionTree:
     Attributes
     ----------
     features : mapping
-        Each feature's name, with its texts, or None if it is a number.
+        Each feature's name, with its categories, or None if it is numeric.
     class_names : tuple of str, or None
         None for regression.
     nodes : int, (n_nodes, 2)
-        Each node's feature, or -1 at a leaf, and its first child. A number's branches are: at most
-        the threshold, above it, and missing. A text's are: each of its texts, missing, and new.
+        Each node's feature, or -1 at a leaf, and its first child. A split on a number has three
+        branches: at most the threshold, above it, and missing. A split on text has a branch for
+        each category, one for missing, and one for categories that were not seen in training.
     weights : (n_nodes,)
-        The training rows at each node. A branch that none took answers as its parent does.
+        The training rows at each node. A branch that no row took predicts as its parent does.
     means : (n_nodes, n_classes or 1)
         Each class's share of those rows, or their mean.
     impurities : (n_nodes,)
         Their entropy in bits, their Gini impurity, or their variance.
     """
 
-    features: Texts
+    features: FeatureCategories
     label: str
     class_names: tuple[str, ...] | None
     criterion: str
@@ -45,7 +47,7 @@ class DecisionTree:
     weights: np.ndarray
     means: np.ndarray
     impurities: np.ndarray
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def n_leaves(self) -> int:
@@ -89,7 +91,7 @@ class DecisionTree:
         return [child for child in range(start, stop) if self.weights[child] > 0]
 
     def walk(self, max_depth: float = np.inf) -> Iterator[tuple[int, int]]:
-        """Yield each node and its depth, in the order of reading."""
+        """Yield each node and its depth, depth first, in the order in which they are printed."""
         waiting = [(0, 0)]
         while waiting:
             node, depth = waiting.pop()
@@ -101,8 +103,8 @@ class DecisionTree:
         """Say what takes a row to this node from its parent, without the feature's name."""
         parent = self.parents[node]
         branch, threshold = node - self.nodes[parent, CHILD], self.thresholds[parent]
-        if (texts := self.features[self.feature_at(parent) or ""]) is not None:
-            return f"= {texts[branch]}" if branch < len(texts) else "is missing"
+        if (categories := self.features[self.feature_at(parent) or ""]) is not None:
+            return f"= {categories[branch]}" if branch < len(categories) else "is missing"
         at_most = "is known" if threshold == LARGEST else f"<= {threshold:.7g}"
         return [at_most, f"> {threshold:.7g}", "is missing"][branch]
 
@@ -126,10 +128,10 @@ class DecisionTree:
         else:
             counts = zip(self.class_names, self.means[node] * weight, strict=True)
             parts = [f"{name}: {_count(count)}" for name, count in counts if count]
-        return f"{_count(weight)} row{'s' * (weight != 1)} ({', '.join(parts)})"
+        return f"{_count(weight)} {'row' if weight == 1 else 'rows'} ({', '.join(parts)})"
 
     def gain_text(self, gain: float) -> str:
-        """Write a gain: to three decimals, or for regression, which has any scale, four figures."""
+        """Format a gain with three decimals, or with four significant figures for regression."""
         return f"{gain:.4g}" if self.class_names is None else f"{gain:.3f}"
 
     def means_for(self, attributes: Sequence[Attribute]) -> np.ndarray:
@@ -152,21 +154,21 @@ class DecisionTree:
         return f"<DecisionTree of {self.label!r}: {self.n_leaves:,} leaves, depth {self.depth}>"
 
 
-def code_counts(features: Texts) -> np.ndarray:
-    """Return the codes of each feature: its texts, then missing, then new; 0 for a number."""
+def code_counts(features: FeatureCategories) -> np.ndarray:
+    """Return each feature's number of codes: its categories, missing and unseen. A number has 0."""
     return np.array([0 if it is None else len(it) + 2 for it in features.values()], np.int64)
 
 
 def as_columns(attributes: Sequence[Attribute]) -> np.ndarray:
     """Return values as the kernels take them. A number that is not finite is missing."""
     columns = np.empty((len(attributes), len(attributes[0].values)), np.float32)
-    for column, (values, texts) in zip(columns, attributes, strict=True):
-        missing = np.inf if texts is None else len(texts)
+    for column, (values, categories) in zip(columns, attributes, strict=True):
+        missing = np.inf if categories is None else len(categories)
         column[:] = np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), missing)
     return columns
 
 
-def parents_of(nodes: np.ndarray, features: Texts) -> np.ndarray:
+def parents_of(nodes: np.ndarray, features: FeatureCategories) -> np.ndarray:
     """Return the parents of nodes that are numbered level by level."""
     n_children = np.append(branch_counts(code_counts(features)), 0)[nodes[:, FEATURE]]
     return np.append(0, np.repeat(np.arange(len(nodes)), n_children))

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, Generic, TypeVar
 
 from gpucurve.errors import InputError, suggest
@@ -25,10 +26,16 @@ class Kinds(Mapping[str, Kind], Generic[Kind]):
     package : str
     first : sequence of str
         The names to list before the others.
+    in_each_folder : str, optional
+        If given, kinds are declared only in the module of this name in each of the package's
+        folders, and nothing else is imported.
     """
 
-    def __init__(self, noun: str, package: str, first: Sequence[str] = ()) -> None:
+    def __init__(
+        self, noun: str, package: str, first: Sequence[str] = (), in_each_folder: str | None = None
+    ) -> None:
         self._noun, self._package, self._first = noun, package, first
+        self._in_each_folder = in_each_folder
         self._kinds: dict[str, Kind] = {}
         self._is_complete, self._lock = False, threading.RLock()
 
@@ -57,6 +64,9 @@ class Kinds(Mapping[str, Kind], Generic[Kind]):
             if not self._is_complete:
                 folder = importlib.import_module(self._package).__path__
                 for module in pkgutil.iter_modules(folder, f"{self._package}."):
-                    importlib.import_module(module.name)
+                    if self._in_each_folder is None:
+                        importlib.import_module(module.name)
+                    elif module.ispkg and find_spec(own := f"{module.name}.{self._in_each_folder}"):
+                        importlib.import_module(own)
                 self._is_complete = True
         return self._kinds

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping, Sequence
 
 from gpucurve.data.exhibits import Exhibits
+from gpucurve.features.origin import Origin
 from gpucurve.report.summary import (
     Outlook,
     Summary,
@@ -45,7 +46,7 @@ def report_html(
     ]
     best, (p_header, p_rows) = summary.best, p_value_cells(summary)
     measure_header, measure_rows = measure_cells(summary, best) if best else ([], [])
-    synthetic = "synthetic " * bool(summary.source.get("synthetic"))
+    synthetic = "synthetic " if Origin.of(summary.source).is_synthetic else ""
     return render(
         "report",
         summary=summary,
@@ -77,7 +78,7 @@ def report_html(
 def _pilot(summary: Summary, exhibits: Exhibits) -> str:
     cases = f"{exhibits.n_cases:,} cases, " * bool(exhibits.n_cases)
     sampled = " Where rows were sampled, the prevalence is still that of all." * bool(
-        cases and summary.source.get("rows_per_class")
+        cases and Origin.of(summary.source).are_rows_sampled
     )
     return (
         f"{summary.n_patients:,} patients, {cases}{summary.n_rows:,} rows and "
@@ -87,8 +88,6 @@ def _pilot(summary: Summary, exhibits: Exhibits) -> str:
 
 def _captions(summary: Summary, exhibits: Exhibits) -> dict[str, str]:
     protocol = summary.settings.procedure
-    marks = "Nuclei are dotted" if summary.source.get("unit") == "nuclei" else "Masks are outlined"
-    has_marks = summary.source.get("masks") or summary.source.get("unit") == "nuclei"
     return {
         "curves": protocol.points_caption + (FORECAST_CAPTION if summary.best else ""),
         "significance": protocol.random_errors_caption,
@@ -106,8 +105,6 @@ def _captions(summary: Summary, exhibits: Exhibits) -> dict[str, str]:
         ),
         "thumbnails": (
             f"{len(exhibits.thumbnails)} of {exhibits.n_cases:,} cases. "
-            "What was not analysed is tinted blue."
-            + f" {marks}, and should lie on what they mark."
-            * bool(has_marks)
+            + Origin.of(summary.source).thumbnail_caption
         ),
     }

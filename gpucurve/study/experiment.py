@@ -20,6 +20,7 @@ from gpucurve.data.counts import Counts, FewerRows
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
 from gpucurve.engines.tasks import Plan
+from gpucurve.features.origin import Origin
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.report.text.announcement import announcement
 from gpucurve.sampling.design import design_for
@@ -74,7 +75,7 @@ class Experiment:
             engine=runtime.engine if runtime.engine in ran else ran.most_common(1)[0][0],
             class_names=list(pilot.class_names),
             n_patients=pilot.n_patients,
-            n_rows=dataset.settings.get("source_rows", len(dataset.labels)),
+            n_rows=Origin.of(dataset.settings).n_source_rows or len(dataset.labels),
             n_features=len(dataset.feature_names),
             rows_per_patient=float(pilot.n_train.mean()),
             balance=dataset.balance(),

@@ -11,8 +11,8 @@ from gpucurve.curves.record import ClassifierRecord, EngineUse, Record
 from gpucurve.data.counts import Counts, FewerRows
 from gpucurve.data.dataset import ClassBalance
 from gpucurve.data.exhibits import Exhibits
-from gpucurve.data.notes import Note, NoteKind
 from gpucurve.io.store.hdf5 import Format
+from gpucurve.io.store.note_kinds import stored_notes
 from gpucurve.sampling.settings import Settings
 
 STUDY = Format("study", version=1, command="run")
@@ -58,10 +58,7 @@ def read_study(path: Path) -> tuple[Record, Exhibits]:
     description |= {
         "settings": Settings(**settings),
         "balance": [ClassBalance(**it) for it in description["balance"]],
-        "notes": [
-            Note(it, NoteKind.LEAK if it.startswith("Possible leak") else NoteKind.OTHER)
-            for it in description["notes"]
-        ],
+        "notes": list(stored_notes(description["notes"])),
         "classifiers": [
             ClassifierRecord(
                 name=name, behaves_as=kind, engines=[EngineUse(**it) for it in uses], **definition

@@ -10,6 +10,7 @@ import gpucurve
 from gpucurve.curves.class_measures import class_measures
 from gpucurve.curves.question import MAX_PATIENTS, Question
 from gpucurve.curves.record import Record
+from gpucurve.features.origin import Origin
 from gpucurve.report.summary import (
     AgainstRandom,
     ClassifierSummary,
@@ -152,7 +153,7 @@ def _measures(record: Record, place: int) -> dict[str, dict[str, Measure]]:
     confusion = record.counts.confusion[place]
     measures = class_measures(confusion.sum(axis=1), record.counts.ranked[place])
     are_mixed = np.count_nonzero(confusion.sum(axis=(0, 3)), axis=1).max() > 1
-    if not (are_mixed and record.source.get("masks", True)):
+    if not are_mixed or Origin.of(record.source).has_case_labels:
         del measures["dice"]
     return {
         class_name: {

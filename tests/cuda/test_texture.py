@@ -7,7 +7,7 @@ from gpucurve_kernels import texture
 from tests.cuda.compiling import compile_for, launches_of
 from tests.cuda.image_checks import assert_extraction_equals_the_cpu, assert_texture_equals_the_cpu
 from tests.cuda.simulator import SimulatedGpu
-from tests.images.files import Cohort, left_part, noise, stained
+from tests.image_files import Cohort, left_part, noise, stained
 
 IMAGES = {"pixel": noise(4, 14, 16), "region": stained(12, 18)}
 

@@ -16,7 +16,7 @@ def test_a_gpu_gives_the_texture_of_the_cpu(levels):
 @pytest.mark.parametrize("unit", ["pixel", "region"])
 def test_an_extraction_on_a_gpu_equals_the_cpu(tmp_path, unit):
     pytest.importorskip("SimpleITK", reason="needs the image readers")
-    from tests.images.files import Cohort, noise, stained
+    from tests.image_files import Cohort, noise, stained
 
     image = noise(40, 90, 100) if unit == "pixel" else stained(600, 900)
 

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 import SimpleITK as sitk
 import tifffile
@@ -7,7 +10,7 @@ from PIL import Image
 import gpucurve
 from gpucurve.cli import main
 from tests.cuda.simulator import SimulatedGpu
-from tests.images.files import Cohort, noise, painted, stained
+from tests.image_files import Cohort, noise, painted, stained
 
 SHAPE = (40, 56)
 OBLIQUE = {
@@ -114,7 +117,7 @@ def test_a_finer_slide_is_outlined_in_its_own_pixels(new):
         np.testing.assert_array_equal(file.asarray() > 0.5, mask[::40, ::40])
     new.rows.clear()
     np.testing.assert_array_equal(painted(new.add(path, mask=outlines).extract(), mask.shape), mask)
-    with pytest.raises(gpucurve.InputError, match="--microns-per-pixel"):
+    with pytest.raises(gpucurve.InputError, match="`microns_per_pixel`"):
         gpucurve.probability_map(model, unscaled := new.picture(image))
     assert gpucurve.probability_map(model, unscaled, microns_per_pixel=0.5).cell_px == (40, 40)
     with pytest.raises(gpucurve.InputError, match="stained"):
@@ -209,3 +212,33 @@ def test_the_train_command_maps_a_real_glioma(real_data, tmp_path, capsys):
     )
     truth = np.array([tifffile.imread(it["mask"]) > 0 for it in held_out])
     assert 2 * (marked & truth).sum() / (marked.sum() + truth.sum()) > 0.4
+
+
+@pytest.mark.parametrize("name", ["cases.parquet", "cases.csv.gz"])
+def test_a_manifest_may_be_any_kind_of_table(model, new, name):
+    image = new.tiff(lesion(SHAPE, 9)[0])
+    frame, path = pd.DataFrame({"image": [image.name]}), new.folder / name
+    (frame.to_parquet if name.endswith("parquet") else frame.to_csv)(path, index=False)
+
+    got, expected = (gpucurve.probability_map(model, it) for it in (path, image))
+
+    np.testing.assert_array_equal(got.probabilities, expected.probabilities)
+
+
+def test_a_model_with_partial_settings_draws_no_map(model, new):
+    partial = replace(model, settings={"unit": "pixel", "channels": {"image": ["image"]}})
+
+    with pytest.raises(gpucurve.InputError, match="cannot draw a map"):
+        gpucurve.probability_map(partial, new.tiff(noise(*SHAPE)))
+
+
+def test_python_errors_name_keywords_and_the_command_names_flags(model, pictures, new, capsys):
+    image = new.tiff(noise(*SHAPE))
+    command = ["predict", pictures.folder / "model.h5", image, "-o", new.folder / "maps"]
+
+    with pytest.raises(gpucurve.InputError, match="Did you mean 'overwrite'"):
+        gpucurve.predict(model, image, new.folder, overwite=True)
+    with pytest.raises(gpucurve.InputError, match="`microns_per_pixel` must be a number above 0"):
+        gpucurve.probability_map(model, image, microns_per_pixel=0)
+    assert main([*map(str, command), "--microns-per-pixel", "0"]) == 2
+    assert "--microns-per-pixel must be a number above 0" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import gpucurve
-from gpucurve.features import pipeline as extraction
+from gpucurve.features.dense.extractor import GridExtractor
 from gpucurve.io.store import checkpoint
 from tests.same import assert_same_dataset, assert_same_study
 
@@ -90,7 +90,8 @@ def test_extraction_survives_kills(manifest, tmp_path):
     assert not cohort.exists()
 
     counting = (
-        "from gpucurve.features import pipeline as e; measure = e.measure_case;"
+        "from gpucurve.features.dense.extractor import GridExtractor as e;"
+        "measure = e.measure_case;"
         "e.measure_case = lambda *it: (print('measuring'), measure(*it))[1];"
     )
     with start(*command, setup=counting) as last:
@@ -204,19 +205,19 @@ def test_an_estimator_whose_code_was_edited_starts_afresh(pilot, tmp_path):
 
 
 def test_a_case_is_measured_again_only_if_it_changed(manifest, tmp_path, monkeypatch):
-    cohort, measured, measure = tmp_path / "cohort.h5", [], extraction.measure_case
+    cohort, measured, measure = tmp_path / "cohort.h5", [], GridExtractor.measure_case
     with pytest.raises(KeyboardInterrupt):
         gpucurve.extract(manifest, "region", cohort, progress=interrupt_at(0.8))
     next(manifest.parent.glob("images/*02_mask.png")).touch()
     monkeypatch.setattr(
-        extraction,
+        GridExtractor,
         "measure_case",
-        lambda *it: (measured.append(it[0].case.patient[-2:]), measure(*it))[1],
+        lambda *it: (measured.append(it[1] + 1), measure(*it))[1],
     )
 
     got = gpucurve.extract(manifest, "region", cohort)
 
-    assert sorted(measured) == ["02", "16", "17", "18", "19", "20"]
+    assert sorted(measured) == [2, 16, 17, 18, 19, 20]
     assert_same_dataset(got, gpucurve.extract(manifest, "region"))
 
 

@@ -13,34 +13,36 @@ from gpucurve.io.images.formats.opening import OUTLINES, open_raster
 from gpucurve.io.images.raster import Raster, Shape, Window, blocks
 from gpucurve.io.images.resampling import aligned, rescaled
 
-FIRST_COLOUR = 2**24  # A colour is this plus its 24 bits, so that none is mistaken for a grey.
+FIRST_COLOUR = 2**24  # A colour's value is this plus its 24 bits, so it never equals a grey's.
 MOST_VALUES = 1000
 NEAR_WHITE = 0.9
 BACKGROUND = "background"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contents:
-    """What is in one mask.
+class MaskContents:
+    """What is in one mask. The three counts tell a soft mask from one with several classes.
 
     Attributes
     ----------
     names : dict
-        The name of each value found, or of the first thousand or so.
-    n_between : int
-        The pixels that are neither zero nor near the largest value...
-    n_level : int
-        ...and those of them that equal their four neighbours, as on the plateau of a class...
-    n_level_grey : int
-        ...and those of them that are not near zero either.
+        The name of each value that occurs, or of the first thousand or so.
+    is_named : bool
+        Whether the file names its classes, as outlines and 3D Slicer's segmentations do.
+    n_intermediate : int
+        The number of pixels that are neither zero nor near the largest value.
+    n_flat : int
+        How many of those equal their four neighbours, as pixels inside the area of a class do.
+    n_flat_grey : int
+        How many of the flat pixels are not near zero either.
     """
 
     path: Path
     names: dict[float, str]
     is_named: bool = False
-    n_between: int = 0
-    n_level: int = 0
-    n_level_grey: int = 0
+    n_intermediate: int = 0
+    n_flat: int = 0
+    n_flat_grey: int = 0
 
     @property
     def marks(self) -> list[float]:
@@ -49,7 +51,7 @@ class Contents:
 
 
 def open_mask(path: Path, image: Raster, shape: Shape, files: ExitStack) -> Raster:
-    """Return a mask on an image's grid, as it is when the image is rescaled to `shape`."""
+    """Open a mask on the grid that its image has when rescaled to `shape`."""
     if path.suffix.lower() in OUTLINES:
         from gpucurve.io.images.rasterise import open_outlines
 
@@ -63,55 +65,61 @@ def open_mask(path: Path, image: Raster, shape: Shape, files: ExitStack) -> Rast
     return mask if shape == image.shape else rescaled(mask, shape, nearest=True)
 
 
-def share_on_image(mask: Raster) -> float:
-    """Return how much of what a mask marks is left on its image's grid."""
+def fraction_on_image(mask: Raster) -> float:
+    """Return the fraction of a mask's marked volume that remains on its image's grid."""
     stored = 0 if mask.source is None else _marked_volume(mask.source)
     return _marked_volume(mask) / stored if stored else 1.0
 
 
-def contents_of(mask: Raster) -> Contents:
-    """Read a whole mask, unless its file names its classes."""
+def contents_of(mask: Raster) -> MaskContents:
+    """Find a mask's values. All its pixels are read, unless its file names its classes."""
     if mask.names or mask.path.suffix.lower() in OUTLINES:
-        return Contents(path=mask.path, names={0: BACKGROUND, **mask.names}, is_named=True)
+        return MaskContents(path=mask.path, names={0: BACKGROUND, **mask.names}, is_named=True)
     mask = mask.source or mask
     found: set[float] = {0}
-    n_between = n_level = n_level_grey = 0
+    n_intermediate = n_flat = n_flat_grey = 0
     for window in blocks(mask.shape):
         values = mask.read(window)[0]
-        here = distinct(values)
+        present = distinct_values(values)
         if len(found) < MOST_VALUES:
-            found.update(snapped(value) for value in here[:: 1 + len(here) // MOST_VALUES])
-            found.update(snapped(value) for value in here[-1:])
-        if len(here) > 2:
+            found.update(
+                round_label(value) for value in present[:: 1 + len(present) // MOST_VALUES]
+            )
+            found.update(round_label(value) for value in present[-1:])
+        if len(present) > 2:
             inner = values[:, 1:-1, 1:-1]
-            chosen = (inner > 0) & (inner < NEAR_WHITE * float(here[-1]))
-            n_between += int(np.count_nonzero(chosen))
+            chosen = (inner > 0) & (inner < NEAR_WHITE * float(present[-1]))
+            n_intermediate += int(np.count_nonzero(chosen))
             for neighbour in (np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]):
                 chosen &= inner == values[:, *neighbour]
-            n_level += int(np.count_nonzero(chosen))
-            n_level_grey += int(
-                np.count_nonzero(inner[chosen] > (1 - NEAR_WHITE) * float(here[-1]))
+            n_flat += int(np.count_nonzero(chosen))
+            n_flat_grey += int(
+                np.count_nonzero(inner[chosen] > (1 - NEAR_WHITE) * float(present[-1]))
             )
     names = {value: _name(value) for value in sorted(found)}
-    return Contents(
-        path=mask.path, names=names, n_between=n_between, n_level=n_level, n_level_grey=n_level_grey
+    return MaskContents(
+        path=mask.path,
+        names=names,
+        n_intermediate=n_intermediate,
+        n_flat=n_flat,
+        n_flat_grey=n_flat_grey,
     )
 
 
-def distinct(values: np.ndarray) -> np.ndarray:
-    """Return the sorted finite values in part of a mask. Only the start of each run is sorted."""
+def distinct_values(values: np.ndarray) -> np.ndarray:
+    """Return the sorted finite values. For speed, only the first value of each run is sorted."""
     flat = values.ravel()
     found = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[:1]))
     return found[np.isfinite(found)]
 
 
 @functools.lru_cache(MOST_VALUES)
-def snapped(value: float) -> float:
+def round_label(value: float) -> float:
     """Undo the rounding of a label that was stored with a scale factor.
 
     Examples
     --------
-    >>> snapped(1.000015), snapped(1 / 255)
+    >>> round_label(1.000015), round_label(1 / 255)
     (1, 0.00392157)
     """
     value = float(value)

@@ -29,20 +29,20 @@ BLOCK_PIXELS = 2**22
 
 @dataclass(frozen=True, kw_only=True)
 class Raster:
-    """An image, a volume, a slide or a mask, of which no pixel need have been read yet.
+    """An image, a volume, a slide or a mask. Its pixels are read only when they are asked for.
 
     Attributes
     ----------
     channel_kind : {"separate", "colour", "series"}
         Whether the channels are unrelated, red, green and blue, or time points.
     affine : ndarray, (4, 4), or None
-        For a scan, takes (slice, row, column, 1) to the patient's LPS coordinates in millimetres.
+        For a scan, the matrix from (slice, row, column, 1) to LPS coordinates in millimetres.
     microns_per_pixel : float or None
         For a microscope image, where the file states it.
     levels : tuple of Raster
         For a pyramid or a rescaled image, the levels that the file stores, finest first.
     source : Raster or None
-        The scan as it is stored, if it has been put on another's grid.
+        If this is a scan resampled onto another's grid, the scan as it is stored.
     slice_pixels : float
         For a microscope's stack, the distance between slices in pixels.
     is_slide : bool
@@ -51,6 +51,8 @@ class Raster:
         Whether `read` goes to the file each time, because the whole may not fit in memory.
     names : mapping
         For a mask, the class that each value stands for, where the file names them.
+    oddities : tuple of str
+        What to tell the user about the file, as plural phrases like "outlines outside the image".
     """
 
     path: Path
@@ -66,7 +68,7 @@ class Raster:
     is_slide: bool = False
     streamed: bool = False
     names: Mapping[float, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    oddities: tuple[str, ...] = ()
 
     @property
     def spacing_mm(self) -> np.ndarray | None:
@@ -83,18 +85,18 @@ class Raster:
         return f"{size} voxels of {spacing} mm, origin ({origin})"
 
 
-def whole(shape: Shape) -> Window:
+def whole_window(shape: Shape) -> Window:
     """Return the window that covers an image."""
     return tuple(slice(0, side) for side in shape)
 
 
-def extent(window: Window) -> Shape:
+def window_shape(window: Window) -> Shape:
     """Return a window's shape."""
     return tuple(part.stop - part.start for part in window)
 
 
 def blocks(shape: Shape, *, multiple: int = 1, n_pixels: int = BLOCK_PIXELS) -> list[Window]:
-    """Cut an image into windows of about `n_pixels`, at rows and columns that are multiples."""
+    """Cut an image into windows of about `n_pixels`, whose sides are multiples of `multiple`."""
     side = max(1, int(n_pixels**0.5) // multiple) * multiple
     depth = max(1, n_pixels // (min(side, shape[1]) * min(side, shape[2])))
     cuts = [
@@ -104,27 +106,27 @@ def blocks(shape: Shape, *, multiple: int = 1, n_pixels: int = BLOCK_PIXELS) -> 
     return list(itertools.product(*cuts))
 
 
-def stretched(part: slice, scale: float) -> np.ndarray:
-    """Return the pixels that lie under some others' centres, on a grid `scale` times as fine."""
+def nearest_pixels(part: slice, scale: float) -> np.ndarray:
+    """Map a range of pixels to those under their centres on a grid `scale` times as fine."""
     return ((np.arange(part.start, part.stop) + 0.5) * scale).astype(int)
 
 
-def held(load: Callable[[], np.ndarray]) -> Reader:
+def cached_reader(load: Callable[[], np.ndarray]) -> Reader:
     """Return a reader that loads the whole image on first use, and keeps it."""
-    lock, loaded = threading.Lock(), functools.cache(load)
+    lock, load_once = threading.Lock(), functools.cache(load)
 
     def read(window: Window) -> np.ndarray:
         with lock:
-            return loaded()[:, *window]
+            return load_once()[:, *window]
 
     return read
 
 
 @contextmanager
-def decoding(path: Path, remedies: Sequence[tuple[str, str]] = ()) -> Iterator[None]:
-    """Turn a reading library's failure into an `InputError`.
+def explain_read_errors(path: Path, remedies: Sequence[tuple[str, str]] = ()) -> Iterator[None]:
+    """Turn a reading library's exception into an `InputError` that names the file.
 
-    `remedies` pairs words of the library's message with a clearer message to give instead.
+    Each of `remedies` pairs some words of the library's message with a clearer message to give.
     """
     try:
         yield
@@ -136,27 +138,29 @@ def decoding(path: Path, remedies: Sequence[tuple[str, str]] = ()) -> Iterator[N
                 raise InputError(f"{path} {remedy}") from error
         cause = (str(error).strip().splitlines() or [type(error).__name__])[-1].rstrip(".")
         raise InputError(
-            f"{path} cannot be read: {cause}. Check that the file is whole, or export it again."
+            f"{path} cannot be read: {cause}. Check that the file is complete, or export it again."
         ) from error
 
 
-def on_backdrop(rgba: np.ndarray, *, white: bool) -> np.ndarray:
-    """Drop the last channel, alpha, showing white or black where the image is transparent."""
+def without_alpha(rgba: np.ndarray, *, white: bool) -> np.ndarray:
+    """Drop the alpha channel, which is last, showing white or black where it is transparent."""
     colour, alpha = rgba[:-1], rgba[-1:]
     opaque = np.iinfo(rgba.dtype).max if rgba.dtype.kind in "iu" else 1
     if alpha.min() == opaque:
         return colour
-    share = alpha / np.float32(opaque)
-    blend = colour * share + (1 - share) * (opaque if white else 0)
+    opacity = alpha / np.float32(opaque)
+    blend = colour * opacity + (1 - opacity) * (opaque if white else 0)
     return (blend if opaque == 1 else blend.round()).astype(rgba.dtype)
 
 
-def full_scale(largest: float) -> float | None:
+def white_level(largest: float) -> float | None:
     """Return the value of white in an image with this largest value: 1, or 8, 12 or 16 bits.
 
     Examples
     --------
-    >>> full_scale(0.8), full_scale(200), full_scale(60_000), full_scale(1e6)
+    >>> white_level(0.8), white_level(200), white_level(60_000), white_level(1e6)
     (1.0, 255.0, 65535.0, None)
     """
-    return next((top for top in (1.0, 255.0, 4095.0, 65535.0) if largest <= top * 1.001), None)
+    return next(
+        (level for level in (1.0, 255.0, 4095.0, 65535.0) if largest <= level * 1.001), None
+    )

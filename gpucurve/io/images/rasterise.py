@@ -7,7 +7,7 @@ import shapely
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.formats.outlines import read_outlines
-from gpucurve.io.images.raster import Raster, Shape, Window, extent
+from gpucurve.io.images.raster import Raster, Shape, Window, window_shape
 
 TEST_EACH_PIXEL_BELOW = 32 * 32
 
@@ -25,7 +25,7 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
     outlines = [outline for outline in drawn if not outline.area.is_empty]
     if drawn and not outlines:
         raise InputError(f"{path} holds only points and lines. Outline the areas to label.")
-    outlines.sort(key=lambda outline: (-_enclosed(outline.area), outline.name))
+    outlines.sort(key=lambda outline: (-_enclosed_area(outline.area), outline.name))
     names = sorted({outline.name for outline in outlines})
     values = [names.index(outline.name) + 1 for outline in outlines]
     scale = np.divide(shape, image.shape)[:0:-1]
@@ -44,7 +44,7 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
 
     def read(window: Window) -> np.ndarray:
         _, rows, columns = window
-        mask = np.zeros(extent(window)[1:], np.min_scalar_type(len(names)))
+        mask = np.zeros(window_shape(window)[1:], np.min_scalar_type(len(names)))
         box = shapely.box(columns.start, rows.start, columns.stop, rows.stop)
         for index in np.sort(tree.query(box)):
             # A copy for this thread, since GEOS builds a shape's index while it is queried.
@@ -67,19 +67,19 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
         read=read,
         streamed=True,
         names=dict(enumerate(names, start=1)),
-        notes=tuple(what for what, count in unused.items() if count),
+        oddities=tuple(what for what, count in unused.items() if count),
     )
 
 
-def _enclosed(area: shapely.Geometry) -> float:
-    """Return the area within a shape's outer edges, so that a thin ring is outside its filling."""
+def _enclosed_area(area: shapely.Geometry) -> float:
+    """Return a shape's area with its holes filled, so a thin ring exceeds its contents."""
     return float(
         shapely.area(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(area)))).sum()
     )
 
 
 def _paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value: int) -> None:
-    """Paint an area on part of a mask, halving the part until only its edge tests pixels."""
+    """Paint an area on part of a mask. Halving it leaves only the edge's pixels to test."""
     height, width = part.shape
     box = shapely.box(left, top, left + width, top + height)
     if part.size == 0 or not area.intersects(box):

@@ -1,4 +1,4 @@
-"""Put an image on another grid: a slide at another resolution, or one scan on another's voxels."""
+"""Resample an image: a slide to another resolution, or one scan onto the voxels of another."""
 
 import functools
 import math
@@ -7,13 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.raster import Raster, Shape, Window, extent, stretched, whole
+from gpucurve.io.images.raster import (
+    Raster,
+    Shape,
+    Window,
+    nearest_pixels,
+    whole_window,
+    window_shape,
+)
 
 SAME_GRID_VOXELS = 0.05
 
 
 def rescaled(image: Raster, shape: Shape, *, nearest: bool = False) -> Raster:
-    """Return an image with other numbers of rows and columns, made from the next finer level.
+    """Return an image resized to a shape, reading from the next finer level of its pyramid.
 
     A new pixel is the mean of the area that it covers, or with `nearest` the value at its centre.
     """
@@ -23,49 +30,51 @@ def rescaled(image: Raster, shape: Shape, *, nearest: bool = False) -> Raster:
         return replace(image, shape=shape, levels=levels, read=source.read)
     scales = np.divide(source.shape, shape)[1:]
 
-    def picked(window: Window) -> np.ndarray:
-        rows, columns = map(stretched, window[1:], scales)
+    def read_nearest(window: Window) -> np.ndarray:
+        rows, columns = map(nearest_pixels, window[1:], scales)
         box = window[0], slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
         return source.read(box).take(rows - rows[0], axis=2).take(columns - columns[0], axis=3)
 
-    def averaged(window: Window) -> np.ndarray:
+    def read_averaged(window: Window) -> np.ndarray:
         (rows, by_row), (columns, by_column) = map(_overlaps, window[1:], scales, source.shape[1:])
         values = source.read((window[0], rows, columns))
         planes = values.reshape(-1, *values.shape[2:])
         out = [(by_column @ (by_row @ plane.astype(np.float32)).T).T for plane in planes]
-        return np.reshape(out, (len(values), *extent(window)))
+        return np.reshape(out, (len(values), *window_shape(window)))
 
-    return replace(image, shape=shape, levels=levels, read=picked if nearest else averaged)
+    return replace(
+        image, shape=shape, levels=levels, read=read_nearest if nearest else read_averaged
+    )
 
 
 def _overlaps(part: slice, scale: float, length: int) -> tuple[slice, np.ndarray]:
-    """Return the old pixels under some new ones, and each one's share in each new pixel."""
+    """Return the range of old pixels under some new ones, and their weights in each new pixel."""
     from scipy.sparse import csr_array
 
     # When enlarging, a footprint of one old pixel makes this linear interpolation.
     centres, half = (np.arange(part.start, part.stop)[:, None] + 0.5) * scale, max(scale, 1) / 2
     old = np.floor(centres - half) + np.arange(math.ceil(2 * half) + 1)
-    shares = (np.minimum(old + 1, centres + half) - np.maximum(old, centres - half)) / (2 * half)
-    new, tap = np.nonzero(shares > 0)
+    weights = (np.minimum(old + 1, centres + half) - np.maximum(old, centres - half)) / (2 * half)
+    new, tap = np.nonzero(weights > 0)
     used = old[new, tap].clip(0, length - 1).astype(int)
-    matrix = csr_array((shares[new, tap].astype(np.float32), (new, used - used[0])))
+    matrix = csr_array((weights[new, tap].astype(np.float32), (new, used - used[0])))
     return slice(used[0], used[-1] + 1), matrix
 
 
 def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.nan) -> Raster:
     """Return a mask or a further sequence on an image's grid, with `outside` where it has no value.
 
-    Scans are matched in physical space. Files that have no place in space must be of one size.
+    Scans are matched in physical space. Files that state no geometry must have the same size.
     """
     both = f"{other.path} has {other.geometry()}, but {image.path} has {image.geometry()}"
     if other.affine is None or image.affine is None:
         if other.shape == image.shape:
             return other
-        raise InputError(f"{both}. Save them at one size.")
+        raise InputError(f"{both}. Save them at the same size.")
 
-    are_flat = other.shape[0] == image.shape[0] == 1
-    if are_flat and other.shape != image.shape and _is_unplaced(other.affine):
-        raise InputError(f"{both}. Save them at one size.")
+    are_2d = other.shape[0] == image.shape[0] == 1
+    if are_2d and other.shape != image.shape and _lacks_geometry(other.affine):
+        raise InputError(f"{both}. Save them at the same size.")
 
     to_other = np.linalg.inv(other.affine) @ image.affine
     corners = np.array([(*corner, 1) for corner in np.ndindex(2, 2, 2)]).T
@@ -74,10 +83,13 @@ def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.
     if other.shape == image.shape:
         if abs(mapped - corners[:3]).max() < SAME_GRID_VOXELS:
             return other
-        if _is_unplaced(other.affine):
-            raise InputError(f"{both}. The first has lost its geometry: copy the second's to it.")
+        if _lacks_geometry(other.affine):
+            raise InputError(
+                f"{both}. The first file has lost its origin, spacing and direction. Copy them "
+                "from the second."
+            )
     if (mapped.max(axis=1) < -0.5).any() or (mapped.min(axis=1) + 0.5 > other.shape).any():
-        raise InputError(f"{both}, and they do not overlap. Check that they are of one scan.")
+        raise InputError(f"{both}, and they do not overlap. Check that they belong to one scan.")
 
     return replace(
         other,
@@ -89,7 +101,7 @@ def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.
     )
 
 
-def _is_unplaced(affine: np.ndarray) -> bool:
+def _lacks_geometry(affine: np.ndarray) -> bool:
     """Return whether this is the geometry of an array that was saved without one."""
     return np.array_equal(abs(affine), np.eye(4)[:, [2, 1, 0, 3]])
 
@@ -102,9 +114,9 @@ def _resample(
     shift = np.eye(4)
     shift[:3, 3] = [part.start for part in window]
     onto = functools.partial(
-        affine_transform, matrix=to_source @ shift, output_shape=extent(window)
+        affine_transform, matrix=to_source @ shift, output_shape=window_shape(window)
     )
-    channels = source.read(whole(source.shape))
+    channels = source.read(whole_window(source.shape))
     if order == 0:
         options = {"order": 0, "mode": "grid-constant", "cval": outside, "output": np.float32}
         return np.array([onto(channel, **options) for channel in channels])

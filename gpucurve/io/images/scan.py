@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
+from gpucurve.io.images.case import Case
 from gpucurve.io.images.formats.opening import open_raster
 from gpucurve.io.images.masks import open_mask
 from gpucurve.io.images.raster import Raster
 from gpucurve.io.images.resampling import aligned, rescaled
-from gpucurve.io.manifest.reading import Case
 
-# Scanners of one magnification differ by this much, which is not worth blurring a slide for.
+# Scanners of one magnification differ by this fraction. Resampling for so little would only blur.
 SAME_RESOLUTION = 0.02
 
 
@@ -64,6 +64,7 @@ def open_scan(case: Case, microns_per_pixel: float | None = None) -> Iterator[Sc
 
 
 def _shape_at(image: Raster, shrink: float) -> tuple[int, ...]:
+    """Return an image's shape once shrunk by a factor, or that of a stored level close to it."""
     depth, height, width = image.shape
     for level in image.levels or (image,):
         if abs(level.shape[2] * shrink / width - 1) <= SAME_RESOLUTION:

@@ -6,43 +6,31 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpucurve.errors import InputError, listing
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import InputError, counted, listing
 from gpucurve.io.manifest.grouping import patients_of
-from gpucurve.io.manifest.pairing import Pairing, pair
+from gpucurve.io.manifest.options import DraftOptions
+from gpucurve.io.manifest.pairing import Pairing, pair_files
 from gpucurve.io.store.csv_writer import write_csv
 from gpucurve.io.store.destinations import claim_files
 
 
-def draft_manifest(
-    folder: str | os.PathLike[str],
-    output: str | os.PathLike[str],
-    *,
-    patient_pattern: str | None = None,
-) -> list[str]:
-    """Write a manifest of a folder's images, and return sentences on what to check in it.
-
-    Parameters
-    ----------
-    folder : path
-        With ``images/`` and ``masks/``, masks named like ``x_mask.png``, a folder a patient, a
-        folder a class, or nnU-Net's layout.
-    output : path
-        A CSV file that does not exist yet.
-    patient_pattern : str, optional
-        A regular expression that cuts the patient out of a case's folders and name.
-    """
-    folder, output = Path(folder), Path(output)
+def write_draft(folder: Path, output: Path, options: DraftOptions) -> list[Note]:
+    """Write the manifest. Return a note on what it holds, followed by notes on what to check."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the one that holds the images.")
     if output.suffix.lower() != ".csv" or output.exists():
         raise InputError(f"{output} exists, or is not a CSV file. Give a new name, ending in .csv.")
-    cases, unused = pair(folder)
+    cases, unused = pair_files(folder)
     names = (os.path.relpath(path, folder.resolve()) for path in unused)
-    notes = [f"No image was found for the masks {listing(names, 3)}."] if unused else []
+    unpaired = Note(
+        f"No image was found for the masks {listing(names, 3)}.", NoteKind.MISSING_FILES
+    )
+    notes = [unpaired] if unused else []
     if not cases:
         raise InputError(" ".join([f"No image was found in {folder}.", *notes]))
-    has_masks = any(case.mask for case in cases)
-    patients, classes, how = patients_of([case.key for case in cases], has_masks, patient_pattern)
+    has_masks, keys = any(case.mask for case in cases), [case.key for case in cases]
+    patients, classes, patient_rule = patients_of(keys, has_masks, options.patient_pattern)
     sequences = sorted({name for case in cases for name in case.images})
     headers = _image_headers(folder, sequences)
 
@@ -65,8 +53,13 @@ def draft_manifest(
             for case, patient, label in zip(cases, patients, classes, strict=True)
         ),
     )
-    found = f"{len(cases):,} cases of {len(set(patients)):,} patients, with {listing(headers)}."
-    return [found, how, *notes, *_gaps(cases, sequences, classes)]
+    contents = f"{counted(len(cases), 'case')} of {counted(len(set(patients)), 'patient')}"
+    return [
+        Note(f"{contents}, with the image columns {listing(headers)}.", NoteKind.READING),
+        Note(patient_rule, NoteKind.PATIENTS),
+        *notes,
+        *_gap_notes(cases, sequences, classes),
+    ]
 
 
 def _image_headers(folder: Path, sequences: Sequence[str]) -> list[str]:
@@ -80,21 +73,30 @@ def _image_headers(folder: Path, sequences: Sequence[str]) -> list[str]:
             channels = about.get("channel_names") or about.get("modality") or {}
             names = {f"{int(number):04}": str(name) for number, name in channels.items()}
         except (AttributeError, ValueError) as error:
-            raise InputError(f"{file} is not nnU-Net's description ({error}). Move it.") from error
+            raise InputError(
+                f"{file} is not an nnU-Net dataset file ({error}). Move it away."
+            ) from error
     names = names if len(set(map(str.casefold, names.values()))) == len(names) else {}
     return [f"image_{names.get(name, name)}".removesuffix("_") for name in sequences]
 
 
-def _gaps(
+def _gap_notes(
     cases: Sequence[Pairing], sequences: Sequence[str], classes: Sequence[str]
-) -> Iterator[str]:
+) -> Iterator[Note]:
+    """Yield notes on the cells of the manifest that the user has to fill in."""
     if not any(case.mask for case in cases):
         taken = f"The labels are the folders' names: {listing(sorted(set(classes)))}."
-        yield f"No mask was found. {taken if all(classes) else 'Fill in the label column.'}"
+        remedy = taken if all(classes) else "Fill in the label column."
+        yield Note(f"No mask was found. {remedy}", NoteKind.LABELS)
     elif bare := ["/".join(case.key) for case in cases if not case.mask]:
-        yield (
-            f"No mask was found for {len(bare):,} ({listing(bare, 3)}). Fill in each path, or "
-            "'none' if nothing is marked, or delete the row."
+        yield Note(
+            f"No mask was found for {counted(len(bare), 'case')} ({listing(bare, 3)}). Fill in "
+            "each path, or write 'none' if nothing is marked, or delete the row.",
+            NoteKind.MISSING_FILES,
         )
     if short := ["/".join(case.key) for case in cases if len(case.images) < len(sequences)]:
-        yield f"A sequence is missing in {len(short):,} ({listing(short, 3)}). Fill it in."
+        yield Note(
+            f"A sequence is missing in {counted(len(short), 'case')} ({listing(short, 3)}). Fill "
+            "in its path.",
+            NoteKind.MISSING_FILES,
+        )

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from gpucurve.errors import InputError, listing
+from gpucurve.errors import InputError, keyword, listing
+from gpucurve.io.tables.patient_pattern import cut_patient
 from gpucurve.io.tables.patients import TCGA_PATIENT
 
 # What names a patient wherever in a path it stands, the surest first.
@@ -21,7 +22,7 @@ OTHER = re.compile(
 SPLIT = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|fold[ _-]?\d+", re.IGNORECASE)
 LONG_NUMBER = r"\D*(\d{6,})"
 MOST_CLASS_FOLDERS, FEWEST_GROUPS = 16, 6
-REMEDY = "If that is wrong, edit the patient column or give --patient-pattern."
+REMEDY = "If that is wrong, edit the patient column or give `patient_pattern`."
 
 
 def patients_of(
@@ -98,16 +99,10 @@ def _stems(names: list[str]) -> list[str]:
 
 
 def _cut(names: Sequence[str], pattern: str) -> list[str]:
-    try:
-        matches = [re.search(pattern, name) for name in names]
-    except re.error as error:
-        raise InputError(
-            f"--patient-pattern {pattern!r} is no regular expression: {error}."
-        ) from error
-    patients = [match[min(match.re.groups, 1)] if match else "" for match in matches]
+    patients = [cut_patient(pattern, name) for name in names]
     if missed := [name for name, patient in zip(names, patients, strict=True) if not patient]:
         raise InputError(
-            f"--patient-pattern {pattern!r} finds no patient in {listing(missed, 3)}. "
+            f"{keyword('patient_pattern', pattern)} finds no patient in {listing(missed, 3)}. "
             "Give a pattern that fits every case."
         )
     return patients

@@ -4,15 +4,19 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError
-from gpucurve.io.tables.categories import FRACTION, complete
-from gpucurve.io.tables.column_names import plain
+from gpucurve.io.images.case import Case
+from gpucurve.io.manifest.problems import Problems
+from gpucurve.io.tables.categories import FRACTION, categorise_required
+from gpucurve.io.tables.column_names import normalise_name
 from gpucurve.io.tables.frame import Frame
 from gpucurve.io.tables.identifiers import find_identifiers
+from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.patients import NO_COLUMN, find_patient_column, read_patients
 from gpucurve.io.tables.reading import Table
 from gpucurve.io.tables.sources import frame_of_table
@@ -26,48 +30,28 @@ FILE_NAME = re.compile(r".*([/\\].*|\.[A-Za-z]\w*)")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
-    """One row of a manifest.
+class Manifest:
+    """A manifest as it was understood.
 
     Attributes
     ----------
-    images : mapping of str to Path
-        Each sequence by name. The others are put on the first one's grid.
-    mask : Path or None
-        None for a case with a `label`, or with nothing marked in it.
-    points : Path or None
-        A table of nuclei, which is looked for only if it is used.
-    place : str
-        The manifest's line, for messages.
-    """
-
-    name: str
-    patient: str
-    images: Mapping[str, Path]
-    mask: Path | None = None
-    roi: Path | None = None
-    points: Path | None = None
-    label: str | None = None
-    microns_per_pixel: float | None = None
-    place: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Manifest:
-    """The cases that could be understood, and what is wrong with the rest.
-
-    `labels` lists the classes in order, where each case has one.
+    cases : tuple of Case
+        Those of its rows that have no problem.
+    labels : tuple of str
+        The classes in order if each case has one label, and otherwise empty.
+    problems : tuple of str
+        What is wrong with the other rows. It is reported once the images have been checked too.
     """
 
     path: Path
     cases: tuple[Case, ...]
     labels: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     problems: tuple[str, ...]
 
 
 def is_manifest(table: Table) -> bool:
-    """Return whether a table lists images to measure. One of features may name its images too."""
+    """Return whether a table lists images to measure. A feature table may name its images too."""
     images = list(_image_columns(table).values())
     n_measurements = sum(bool(FRACTION.fullmatch(cells[0].as_py())) for cells in table.cells)
     if not images or n_measurements >= MOST_MEASUREMENTS:
@@ -79,18 +63,12 @@ def is_manifest(table: Table) -> bool:
     )
 
 
-def read_manifest(
-    table: Table,
-    *,
-    label: str | None = None,
-    patient: str | None = None,
-    patient_pattern: str | None = None,
-    labelled: bool = True,
-) -> Manifest:
-    """Make cases of a table's rows. A `label` column that is asked for displaces the masks.
+def read_manifest(table: Table, roles: RoleOptions, *, labelled: bool = True) -> Manifest:
+    """Make a case of each row. If `roles` asks for labels, they are used in place of any masks.
 
-    Unless the cases are to be `labelled`, masks and labels are neither needed nor read.
+    If `labelled` is false, as it is for new images, masks and labels are neither needed nor read.
     """
+    label = roles.label or ("label" if roles.labels else None)
     images = {name: table.column(column) for name, column in _image_columns(table).items()}
     mask_column = _mask_column(table) if labelled and label is None else None
     if not images or (labelled and not (mask_column or label or table.find("label"))):
@@ -110,26 +88,22 @@ def read_manifest(
     )
     first_images = next(iter(images.values()))
     names = _unique([name or path for name, path in zip(names, first_images, strict=True)])
-    notes, problems = list(table.notes), []
+    notes, problems = list(table.notes), Problems()
 
     patients, labels, classes = names, blank, tuple[str, ...]()
-    try:
-        patients = _patients(table, frame, patient, patient_pattern, notes) or names
-    except InputError as error:
-        problems.append(str(error))
+    with problems.catching():
+        patients = _patients(table, frame, roles.patient, roles.patient_pattern, notes) or names
     if labelled and mask_column is None:
         column = frame.require(label or "label")
-        try:
-            found = complete(frame, column, frame.columns[column], "label")
+        with problems.catching():
+            found = categorise_required(frame, column, frame.columns[column], "label")
             labels, classes = [found.names[code] for code in found.codes], found.names
-            notes += found.notes("Labels")
-        except InputError as error:
-            problems.append(str(error))
+            notes += found.notes("Labels", NoteKind.LABELS)
 
     cases = []
     for row in range(len(table)):
         has_mask = mask_column is not None and masks[row].casefold() != NO_MASK
-        try:
+        with problems.catching(table.place(row)):
             case = Case(
                 name=names[row],
                 patient=patients[row],
@@ -142,22 +116,20 @@ def read_manifest(
                 place=table.place(row),
             )
             cases.append(case)
-        except InputError as error:
-            problems.append(f"{table.place(row)}: {error}")
     return Manifest(
         path=table.path,
         cases=tuple(cases),
         labels=classes,
         notes=tuple(notes),
-        problems=tuple(problems),
+        problems=tuple(problems.messages),
     )
 
 
 def _image_columns(table: Table) -> dict[str, str]:
     """Return the column of each sequence, ``image`` first."""
     found: dict[str, str] = {}
-    for column in sorted(table.names, key=lambda name: not IMAGE.fullmatch(plain(name))):
-        if IMAGE.fullmatch(plain(column)) and _holds_paths(table, column):
+    for column in sorted(table.names, key=lambda name: not IMAGE.fullmatch(normalise_name(name))):
+        if IMAGE.fullmatch(normalise_name(column)) and _holds_paths(table, column):
             found.setdefault("image", column)
         elif (match := SEQUENCE.fullmatch(column)) and _holds_paths(table, column):
             found[re.sub(r"\W+", "_", match[1]).lower()] = column
@@ -165,9 +137,9 @@ def _image_columns(table: Table) -> dict[str, str]:
 
 
 def _mask_column(table: Table) -> str | None:
-    """Return the column of masks. That is ``label``, as some tools have it, if it holds files."""
+    """Return the column of masks. Some tools call it ``label``, which counts if it holds files."""
     for column in table.names:
-        if MASK.fullmatch(plain(column)) and any(table.column(column)):
+        if MASK.fullmatch(normalise_name(column)) and any(table.column(column)):
             return column
     label = table.find("label")
     return (
@@ -190,7 +162,7 @@ def _resolved(table: Table, cell: str) -> Path:
 
 
 def _patients(
-    table: Table, frame: Frame, column: str | None, pattern: str | None, notes: list[str]
+    table: Table, frame: Frame, column: str | None, pattern: str | None, notes: list[Note]
 ) -> list[str] | None:
     """Return each row's patient, or None if each case is its own."""
     if column is None:
@@ -203,17 +175,19 @@ def _patients(
         column = find_patient_column(frame, others, kinds, cutting=pattern is not None)
         column = column or (None if pattern is None else case_ids)
         if column is None:
-            notes.append("No patient column was found, so each case counts as one patient.")
+            text = "No patient column was found, so each case counts as one patient."
+            notes.append(Note(text, NoteKind.PATIENTS))
             return None
     elif column.casefold() == NO_COLUMN and not table.find(column):
         return None
     column = frame.require(column)
     found = read_patients(frame, column, frame.columns[column], pattern)
-    notes += found.notes("Patient IDs")
+    notes += found.notes("Patient IDs", NoteKind.PATIENTS)
     return [found.names[code] for code in found.codes]
 
 
 def _unique(names: list[str]) -> list[str]:
+    """Number the repeats of a name, as in "scan (2)"."""
     seen: Counter[str] = Counter()
     numbered = []
     for name in names:
@@ -228,7 +202,7 @@ def _path(table: Table, role: str, cell: str) -> Path:
         raise InputError(f"the {role} is blank. Give its path{remedy}.")
     path = _resolved(table, cell)
     if not _exists(table, cell):
-        raise InputError(f"{path} does not exist. Give paths from the manifest's own folder.")
+        raise InputError(f"{path} does not exist. Paths start from the manifest's folder.")
     return path
 
 
@@ -240,5 +214,5 @@ def _resolution(cell: str) -> float | None:
     except ValueError:
         microns = math.nan
     if not 0 < microns < math.inf:
-        raise InputError(f"microns_per_pixel is {cell!r}. Give a number such as 0.5.")
+        raise InputError(f"the microns_per_pixel is {cell!r}. Give a number such as 0.5.")
     return microns

@@ -1,1 +1,1 @@
-"""Make a dataset of a table or of arrays, by one set of rules for features, labels and patients."""
+"""Make a dataset from a table or from arrays. The same rules find features, labels and patients."""

@@ -1,4 +1,4 @@
-"""Notice what a researcher should know of their features before trusting a forecast."""
+"""Check a dataset's features for what a researcher should know before trusting a forecast."""
 
 from collections.abc import Callable
 from itertools import compress
@@ -11,7 +11,7 @@ from gpucurve.errors import listing
 
 
 def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> list[Note]:
-    """Return sentences on missing values, constant columns, duplicate rows and possible leaks."""
+    """Return notes on missing values, constant columns, duplicate rows and possible leaks."""
     features, names = dataset.features, dataset.feature_names
     notes = []
 
@@ -19,38 +19,44 @@ def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) ->
     if n_missing := np.count_nonzero(missing):
         notes.append(
             Note(
-                f"Missing or infinite values: {n_missing:,} of {features.size:,}, in "
-                f"{listing(compress(names, missing.any(axis=0)))}. They are imputed from each "
+                f"{n_missing:,} of the {features.size:,} feature values are missing or infinite, "
+                f"in {listing(compress(names, missing.any(axis=0)))}. They are imputed from each "
                 "training subset alone.",
                 NoteKind.MISSING_VALUES,
             )
         )
 
     lows, highs = _class_ranges(dataset)
-    if (flat := ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))).any():
+    if (is_constant := ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))).any():
         notes.append(
             Note(
-                f"Constant or empty, and so of no use: {listing(compress(names, flat))}.",
+                "These features are constant or empty, and so of no use: "
+                f"{listing(compress(names, is_constant))}.",
                 NoteKind.CONSTANT_FEATURES,
             )
         )
-    # The few values of a nearly empty column fall apart by chance.
-    apart = _apart(lows, highs) & (missing.mean(axis=0) < 0.5)
-    is_absent = np.isnan(lows)  # from a whole class; it tells the class if all the others have it
+    # The few values of a nearly empty column can separate the classes by chance.
+    separates = _are_disjoint(lows, highs) & (missing.mean(axis=0) < 0.5)
+    # A feature also reveals the class if it is missing in whole classes, and nowhere else.
+    is_absent = np.isnan(lows)
     n_in_absent = is_absent.T @ np.unique(dataset.labels, return_counts=True)[1]
-    apart |= is_absent.any(axis=0) & ~is_absent.all(axis=0) & (missing.sum(axis=0) == n_in_absent)
-    if len(lows) > 1 and apart.any():
+    separates |= (
+        is_absent.any(axis=0) & ~is_absent.all(axis=0) & (missing.sum(axis=0) == n_in_absent)
+    )
+    if len(lows) > 1 and separates.any():
         notes.append(
             Note(
                 "Possible leak: the classes are separated perfectly by "
-                f"{listing(compress(names, apart))} alone. Exclude any feature that was derived "
-                "from the label.",
+                f"{listing(compress(names, separates))} alone. Exclude any feature that was "
+                "derived from the label.",
                 NoteKind.LEAK,
             )
         )
 
-    # Flat parts of images are alike by nature, and whole images were compared as they were read.
-    copies, originals = _copies(dataset) if dataset.coordinates is None else np.zeros((2, 0), int)
+    # Uniform parts of images have equal features anyway, and the survey compares whole images.
+    copies, originals = (
+        _duplicates(dataset) if dataset.coordinates is None else np.zeros((2, 0), int)
+    )
     if len(copies):
         notes.append(
             Note(
@@ -70,12 +76,12 @@ def _class_ranges(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     return np.array(lows), np.array(highs)
 
 
-def _apart(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Whether, for each feature, no two classes' ranges meet."""
+def _are_disjoint(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Return, for each feature, whether no two classes' ranges overlap."""
     return np.all(np.sort(highs, axis=0)[:-1] < np.sort(lows, axis=0)[1:], axis=0)
 
 
-def _copies(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+def _duplicates(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows whose features first appear under another patient, and those first rows."""
     features = np.add(dataset.features, 0.0, order="C")  # Gives -0.0 the bytes of 0.0.
     rows = features.view(f"V{features[0].nbytes}").ravel()

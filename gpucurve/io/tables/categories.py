@@ -1,4 +1,4 @@
-"""Number the classes or the patients in a column, however each was typed."""
+"""Number the classes or the patients in a column, treating different spellings as one value."""
 
 import re
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from gpucurve.errors import InputError, listing
-from gpucurve.io.tables.frame import Column, Frame, distinct
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import InputError, counted, listing
+from gpucurve.io.tables.frame import Column, Frame, distinct_texts
 
 MOST_CLASSES = 64
 # Scores such as 0, 0.5, 1 are classes, but more fractions than this are a measurement.
@@ -24,7 +25,17 @@ NEEDLESS_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """The sorted names in a column, and each row's place among them: -1 where it is blank."""
+    """The distinct values of a column.
+
+    Attributes
+    ----------
+    names : tuple of str
+        In sorted order.
+    codes : ndarray of int, (n_rows,)
+        Each row's index in `names`, or -1 where the cell is blank.
+    respelled : tuple of (str, str)
+        Each spelling that was merged into another, with the name that it now has.
+    """
 
     names: tuple[str, ...]
     codes: np.ndarray
@@ -35,42 +46,43 @@ class Categories:
         """Whether any name is on more than one row."""
         return len(self.names) < int(np.count_nonzero(self.codes >= 0))
 
-    def notes(self, kind: str) -> list[str]:
-        """Say which spellings were taken for the same thing."""
+    def notes(self, subject: str, kind: NoteKind) -> list[Note]:
+        """Say that spellings were merged, if any were. `subject` is a plural such as "Labels"."""
         if not self.respelled:
             return []
         spelling, name = self.respelled[0]
-        return [
-            f"{kind} that differ only in letter case, spaces or a full stop were joined, "
+        text = (
+            f"{subject} that differ only in letter case, spaces or a full stop were joined, "
             f"such as {spelling!r} and {name!r}."
-        ]
+        )
+        return [Note(text, kind)]
 
 
 def categorise(column: Column) -> Categories:
     """Group a column's values, whatever their letter case and spaces."""
-    return group(*distinct(column))
+    return merge_spellings(*distinct_texts(column))
 
 
-def group(values: list[str], codes: np.ndarray) -> Categories:
-    """Join the spellings of each value under the commonest one.
+def merge_spellings(values: list[str], codes: np.ndarray) -> Categories:
+    """Merge the spellings of each value under the commonest one. `codes` index `values`.
 
     Examples
     --------
-    >>> group(["10", "007", "7", "7.0", "NA"], np.arange(5))
+    >>> merge_spellings(["10", "007", "7", "7.0", "NA"], np.arange(5))
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
     """
     spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
-    keys = [*map(folded, values)]
+    keys = [*map(_without_case_or_spaces, spellings)]
     by_count = np.argsort(np.bincount(codes), kind="stable").tolist()
-    names = {keys[at]: spellings[at] for at in by_count if keys[at] not in BLANKS}
+    names = {keys[index]: spellings[index] for index in by_count if keys[index] not in BLANKS}
 
     ordered = sorted(names)
     if all(map(DECIMAL.fullmatch, ordered)):
         ordered.sort(key=lambda key: float(key.replace(",", ".")))
-    places = {key: place for place, key in enumerate(ordered)}
+    indexes = {key: index for index, key in enumerate(ordered)}
     return Categories(
         names=tuple(names[key] for key in ordered),
-        codes=np.array([places.get(key, -1) for key in keys])[codes],
+        codes=np.array([indexes.get(key, -1) for key in keys])[codes],
         respelled=tuple(
             (spelling, names[key])
             for spelling, key in zip(spellings, keys, strict=True)
@@ -79,16 +91,20 @@ def group(values: list[str], codes: np.ndarray) -> Categories:
     )
 
 
-def folded(value: str) -> str:
-    """Return what all the spellings of a value have in common."""
-    return IGNORED.sub("", normalize("NFKC", NEEDLESS_ZEROS.sub("", value))).casefold()
+def normalise_value(value: str) -> str:
+    """Return the form that all the spellings of a value share, for comparing them."""
+    return _without_case_or_spaces(NEEDLESS_ZEROS.sub("", value))
 
 
-def complete(frame: Frame, name: str, column: Column, kind: str) -> Categories:
+def _without_case_or_spaces(spelling: str) -> str:
+    return IGNORED.sub("", normalize("NFKC", spelling)).casefold()
+
+
+def categorise_required(frame: Frame, name: str, column: Column, kind: str) -> Categories:
     """Categorise a column in which every row needs a value."""
     categories = categorise(column)
     if len(blanks := np.flatnonzero(categories.codes < 0)):
-        others = f", as on {len(blanks) - 1:,} more" if len(blanks) > 1 else ""
+        others = f", as it is on {counted(len(blanks) - 1, 'more row')}" if len(blanks) > 1 else ""
         raise InputError(
             f"{frame.place(blanks[0], name)}: the {kind} is missing "
             f"({str(column[blanks[0]])!r}){others}. Fill it in, or delete the row."
@@ -98,7 +114,7 @@ def complete(frame: Frame, name: str, column: Column, kind: str) -> Categories:
 
 def read_classes(frame: Frame, name: str, column: Column) -> Categories:
     """Categorise the labels, and refuse a measurement or an ID in their place."""
-    classes = complete(frame, name, column, "label")
+    classes = categorise_required(frame, name, column, "label")
     n_fractions = sum(bool(FRACTION.fullmatch(value)) for value in classes.names)
     most = min(MOST_CLASSES, max(frame.n_rows // 2, 2))
     if len(classes.names) > most or n_fractions > MOST_FRACTIONS:

@@ -1,4 +1,4 @@
-"""Column names, compared the way that people read them."""
+"""Match the names of columns, whatever their letter case, spaces, hyphens and underscores."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from gpucurve.errors import InputError, listing, suggest
 
 
 def column_names(header: Iterable[object], source: str) -> list[str]:
-    """Tidy the spaces in a header, name its blanks by position, and refuse a repeated name."""
+    """Tidy the spaces in a header, name blank columns by position, and refuse a repeated name."""
     names = [
         " ".join(str(name).split()) or f"Unnamed: {place}" for place, name in enumerate(header)
     ]
@@ -19,12 +19,12 @@ def column_names(header: Iterable[object], source: str) -> list[str]:
     return names
 
 
-def plain(name: str) -> str:
-    """Drop the letter case of a name, and whatever parts its words.
+def normalise_name(name: str) -> str:
+    """Return a name in lower case, with no spaces, hyphens or underscores.
 
     Examples
     --------
-    >>> plain("Patient ID") == plain("patient_id")
+    >>> normalise_name("Patient ID") == normalise_name("patient_id")
     True
     """
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -34,8 +34,8 @@ def find_column(name: str, names: Sequence[str], source: str) -> str | None:
     """Return the one of `names` that `name` stands for, or None. An exact match comes first."""
     if name in names:
         return name
-    wanted = plain(name)
-    matches = [option for option in names if plain(option) == wanted]
+    wanted = normalise_name(name)
+    matches = [option for option in names if normalise_name(option) == wanted]
     if len(matches) > 1:
         raise InputError(f"{source}: {name!r} could mean any of {listing(matches)}. Rename one.")
     return matches[0] if matches else None

@@ -17,9 +17,9 @@ import pyarrow.csv
 
 from gpucurve.errors import InputError
 
-# The first that fits is taken: digits and symbols are too unlike prose to be scored as such.
+# The first encoding that fits is taken. The library's own ranking is meant for prose, not numbers.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# A tie goes to the first, since commas also stand in decimals and in prose.
+# In a tie the first is taken. The comma is last, because it also occurs in decimals and in text.
 SEPARATORS = "\t;|,"
 N_OPENING_ROWS = 30
 
@@ -33,7 +33,7 @@ def split_delimited(path: Path, data: bytes) -> tuple[list[str], list[pa.Array],
     if decoded is None:
         raise InputError(f"{path} is not text. Save the table as CSV (UTF-8), XLSX or Parquet.")
     data = data if decoded.encoding == "utf_8" else decoded.output()
-    separator = max(SEPARATORS, key=lambda option: _n_alike(_opening_rows(data, option)))
+    separator = max(SEPARATORS, key=lambda option: _n_consistent_rows(_opening_rows(data, option)))
     opening = _opening_rows(data, separator)
     top = find_header(path, opening)
     return opening[top], *_split(path, data, separator, opening[top], top)
@@ -47,7 +47,7 @@ def _opening_rows(data: bytes, separator: str) -> list[list[str]]:
         return []
 
 
-def _n_alike(rows: list[list[str]]) -> int:
+def _n_consistent_rows(rows: list[list[str]]) -> int:
     """Count the rows that split into the commonest number of cells, other than one."""
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
@@ -100,15 +100,15 @@ def _split(
         if row.number - 1 > top and row.text.replace(separator, "").strip():
             raise InputError(
                 f"{path}, line {lines[row.number - 1]}: the header has {len(header)} cells, but "
-                f"{row.text[:40]!r} has {row.actual_columns}. Give every row one cell a column, "
-                f"with quotes around a cell that holds {separator!r}."
+                f"{row.text[:40]!r} has {row.actual_columns}. Give every row one cell for each "
+                f"column, and put quotes around a cell that holds {separator!r}."
             )
     for position in np.flatnonzero(heights[records] > 1):
         texts = (column[position].as_py() for column in cells)
         if any(text.partition("\n")[2].count(separator) >= len(header) - 1 for text in texts):
             raise InputError(
                 f"{path}, line {lines[records[position]]}: a cell opens with a quotation mark and "
-                "swallows the rows below. Close the quotation, or delete the mark."
+                "takes in the rows below it. Close the quotation, or delete the mark."
             )
     first = int(np.searchsorted(records, top)) + 1
     return [column[first:] for column in cells], lines[records[first:]]

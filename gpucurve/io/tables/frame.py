@@ -1,4 +1,4 @@
-"""The columns of a file, a DataFrame or an array, in the one form that the rules work on."""
+"""The columns of a file, a DataFrame or an array, in one common form."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,13 +11,13 @@ from gpucurve.io.tables.column_names import require_column
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Values in NumPy, or text in Arrow with "" for a missing value.
+# Numbers in a NumPy array, or text in an Arrow array with "" for a missing value.
 Column: TypeAlias = "np.ndarray | pa.Array"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Frame:
-    """Named columns of one length, and the words that messages use for them.
+    """Named columns of equal length, which can name their rows and cells for a message.
 
     Attributes
     ----------
@@ -41,28 +41,22 @@ class Frame:
     index: tuple[str, ...] = ()
 
     def require(self, name: object, remedy: str = "") -> str:
-        """Return a column's name as the source spells it."""
+        """Return a column's name as the source spells it, or raise if there is no such column."""
         return require_column(str(name), list(self.columns), self.source, remedy)
 
     def row(self, row: int) -> str:
-        """Name a row as its owner would look for it."""
+        """Name a row by its line in the file, or else by its index in the array."""
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
 
     def place(self, row: int, name: str) -> str:
-        """Name a cell of a column, or else of an argument such as ``y``, to open a message with."""
+        """Name a cell at the start of a message. `name` is a column, or an argument such as y."""
         if name not in self.columns:
             return f"{name}, {self.row(row)}"
         return f"{self.source}, {self.row(row)}, column {name!r}"
 
-    def option(self, name: str, value: str) -> str:
-        """Write an option as it would be typed: on the command line for a file, else in Python."""
-        if self.lines is None:
-            return f"{name}={value!r}"
-        return f"--{name.replace('_', '-')} '{value}'"
 
-
-def distinct(column: Column) -> tuple[list[str], np.ndarray]:
-    """Return a column's distinct values as text, and each row's place among them."""
+def distinct_texts(column: Column) -> tuple[list[str], np.ndarray]:
+    """Return a column's distinct values as text, and each row's index among them."""
     if isinstance(column, np.ndarray):
         values, codes = np.unique(column, return_inverse=True)
         return [str(value).removesuffix(".0") for value in values.tolist()], codes

@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from gpucurve.io.tables.categories import FRACTION
-from gpucurve.io.tables.frame import Column, Frame, distinct
+from gpucurve.io.tables.frame import Column, Frame, distinct_texts
 
 
 class Identifies(Enum):
@@ -80,7 +80,9 @@ def _identifies(name: str, column: Column) -> Identifies | None:
     text = words(name)
     kind = next((kind for kind, rule in _RULES.items() if rule.fullmatch(text)), None)
     # PyRadiomics calls the inverse difference of a texture "Id". No ID is a fraction.
-    if kind not in (None, Identifies.PATIENT) and any(map(FRACTION.fullmatch, distinct(column)[0])):
+    if kind not in (None, Identifies.PATIENT) and any(
+        map(FRACTION.fullmatch, distinct_texts(column)[0])
+    ):
         return None
     return kind
 

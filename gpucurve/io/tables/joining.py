@@ -1,4 +1,4 @@
-"""Bring labels from a second table, matched by patient."""
+"""Join the labels of a second table to a feature table or a manifest, by patient."""
 
 import re
 from dataclasses import replace
@@ -6,41 +6,47 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, listing
-from gpucurve.io.tables.categories import Categories, categorise, folded
+from gpucurve.io.tables.categories import Categories, categorise, normalise_value
 from gpucurve.io.tables.column_names import find_column
 from gpucurve.io.tables.frame import Frame
 from gpucurve.io.tables.identifiers import Identifies, find_identifiers
+from gpucurve.io.tables.options import RoleOptions
+from gpucurve.io.tables.patient_pattern import cut_patient
 from gpucurve.io.tables.patients import read_patients
-from gpucurve.io.tables.reading import Table
+from gpucurve.io.tables.reading import Table, read_table
 from gpucurve.io.tables.sources import frame_of_table
 
 
-def with_labels(
-    table: Table, labels: Table, label: str, patient: str | None, pattern: str | None
-) -> Table:
-    """Return a table with the column `label` of another, less the rows that have no label there."""
+def join_labels(table: Table, roles: RoleOptions) -> Table:
+    """Add the labels from the table `roles.labels`, if there is one, and drop unlabelled rows."""
+    if roles.labels is None:
+        return table
+    labels, patient, pattern = read_table(roles.labels), roles.patient, roles.patient_pattern
     rows, outcomes = frame_of_table(table), frame_of_table(labels)
-    label = outcomes.require(label, f"Name its classes with {rows.option('label', 'NAME')}. ")
+    label = outcomes.require(roles.label or "label", "Name the column of classes with `label`. ")
     if (own := table.find(label)) and any(table.column(own)):
         raise InputError(f"{table.path} and {labels.path} both have {label!r}. Keep one.")
     ours = _id_column(rows, patient and rows.require(patient))
     column, their_column = _keys(rows, outcomes, ours, is_patient=bool(patient))
-    pattern = pattern if column == ours else None  # it is not meant for other IDs
+    pattern = pattern if column == ours else None  # It was not written for another column's IDs.
     ids = read_patients(rows, column, rows.columns[column], pattern)
     known = _labels_by_patient(outcomes, their_column, label, pattern)
 
-    found = np.array([known.get(folded(name), "") for name in ids.names], object)
+    found = np.array([known.get(normalise_value(name), "") for name in ids.names], object)
     _check_matches(table, labels, ids, known)
     if not any(found):
         raise InputError(f"{labels.path}: {label!r} is blank for all these patients. Fill it in.")
     kept, notes = found[ids.codes] != "", [*table.notes, *labels.notes]
-    notes.append(f"Labels were matched by {column!r} to {their_column!r} of {labels.path.name}.")
+    text = f"Labels were matched by {column!r} to {their_column!r} of {labels.path.name}."
+    notes.append(Note(text, NoteKind.LABELS))
     if lost := [name for name, own in zip(ids.names, found, strict=True) if not own]:
-        notes.append(
-            f"Left out for having no {label!r} in {labels.path.name}: {len(lost):,} of "
-            f"{len(found):,} patients ({listing(lost, 3)})."
+        text = (
+            f"{len(lost):,} of {len(found):,} patients ({listing(lost, 3)}) were left out, because "
+            f"they have no {label!r} in {labels.path.name}."
         )
+        notes.append(Note(text, NoteKind.LEFT_OUT))
     cells = {name: it for name, it in zip(table.names, table.cells, strict=True) if name != own}
     cells[label] = pa.array(found[ids.codes], pa.string())
     return replace(
@@ -53,7 +59,7 @@ def with_labels(
 
 
 def _keys(rows: Frame, outcomes: Frame, ours: str, is_patient: bool) -> tuple[str, str]:
-    """Return the column of each table to match on. One that both have comes first."""
+    """Return the column of each table to match on. A name that both tables have is preferred."""
     if theirs := find_column(ours, [*outcomes.columns], outcomes.source):
         return ours, theirs
     theirs = _id_column(outcomes, None)
@@ -81,8 +87,8 @@ def _id_column(frame: Frame, named: str | None) -> str:
         if names:
             break
     raise InputError(
-        f"{frame.source} has no one column of patients to join on. Give the column one name in "
-        f"both tables, and name it with {frame.option('patient', 'NAME')}."
+        f"{frame.source} has no single column of patients to match on. Give that column the same "
+        "name in both tables, and name it with `patient`."
     )
 
 
@@ -95,14 +101,17 @@ def _is_index(frame: Frame, name: str) -> bool:
 def _labels_by_patient(
     frame: Frame, column: str, label: str, pattern: str | None
 ) -> dict[str, str]:
-    """Return each patient's label, or "". The pattern applies to the IDs that it fits."""
+    """Return each patient's label, or "". An ID that the pattern does not match is kept whole."""
     classes = categorise(frame.columns[label])
     known: dict[str, str] = {}
     first_rows: dict[str, int] = {}
     for row, text in enumerate(frame.columns[column].tolist()):
-        if pattern and (match := re.search(pattern, text)):
-            text = match[min(match.re.groups, 1)] or ""
-        own, key = classes.names[code] if (code := classes.codes[row]) >= 0 else "", folded(text)
+        if pattern:
+            text = cut_patient(pattern, text) or text
+        own, key = (
+            classes.names[code] if (code := classes.codes[row]) >= 0 else "",
+            normalise_value(text),
+        )
         if key and own and known.get(key, "") not in ("", own):
             raise InputError(
                 f"{frame.place(row, label)}: the patient {text!r} is {own!r} here, and "
@@ -119,17 +128,17 @@ def _check_matches(table: Table, labels: Table, ids: Categories, known: dict[str
     def loosely(key: str) -> str:
         return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", key)
 
-    keys = {folded(name): name for name in ids.names}
+    keys = {normalise_value(name): name for name in ids.names}
     unused = {loosely(key): key for key in known if key not in keys}
     absent = [key for key in keys if key not in known]
     for key in absent:
         if loosely(key) in unused:
             raise InputError(
                 f"{table.path} has the patient {keys[key]!r}, and {labels.path} has "
-                f"{unused[loosely(key)]!r}. If they are one, write them alike."
+                f"{unused[loosely(key)]!r}. If they are one patient, write the ID the same way."
             )
     if len(absent) == len(keys):
         raise InputError(
             f"No patient of {table.path} ({listing(ids.names, 2)}) has a label in {labels.path} "
-            f"({listing(known, 2)}). Cut out the part that they share with --patient-pattern."
+            f"({listing(known, 2)}). Cut out the part that they share with `patient_pattern`."
         )

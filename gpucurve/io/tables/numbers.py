@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpucurve.errors import InputError
+from gpucurve.errors import InputError, keyword
 from gpucurve.io.tables.frame import Frame
 
 OFTEN_MISSING = pa.array(["", "NA"])
@@ -15,9 +15,9 @@ MISSING = (
     r"|n[./]?a\.?|<na>|[-+]?nan|null|none|missing|[-+]?inf(inity)?|[?.\x{2013}\x{2014}]|-+"
     r"|#(n/a|nv|div/0!|value!|num!|null!)"
 )
-# Bounds and accountants' negatives, which show that a column is meant as numbers.
+# Values such as <0.1, (12) and 12- cannot be read, but show that a column is meant to be numeric.
 ALMOST_NUMBER = r"[(<>\x{2264}\x{2265}]=? ?-?[\d.,]+\)?|[\d.,]+-"
-# What may part the thousands, besides whichever of the point and the comma is not the decimal mark.
+# Thousands separators, besides whichever of the point and the comma is not the decimal mark.
 SPACERS = "'\u2019 \xa0\u2009\u202f"
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -26,12 +26,12 @@ def read_numbers(frame: Frame, names: Sequence[str], remedy: str = "") -> dict[s
     """Return those of the text columns that hold numbers, with NaN where one is missing.
 
     A column holds numbers if at least half of its values are numbers, and then all must be.
-    A `remedy` replaces the advice, meant for features, on a cell that is not one.
+    `remedy` replaces the usual advice in the error about a cell that is not a number.
     """
     numbers, irregular = {}, []
     for name in names:
         cells = frame.columns[name]
-        if "," in str(cells[0]):  # a cast that fails is slow
+        if "," in str(cells[0]):  # Arrow is slow to find that a cast fails.
             irregular.append(name)
             continue
         if (missing := pc.is_in(cells, OFTEN_MISSING)).true_count:
@@ -43,17 +43,18 @@ def read_numbers(frame: Frame, names: Sequence[str], remedy: str = "") -> dict[s
     if not irregular:
         return numbers
 
-    spellings = _Spellings(frame, irregular)
-    if numbers and spellings.has_commas:
-        # The other columns can tell what a comma means, and beside it 1.234 may be a thousand.
-        spellings = _Spellings(frame, names)
-    return numbers | spellings.read(remedy)
+    formats = _NumberFormats(frame, irregular)
+    if numbers and formats.has_commas:
+        # The other columns can show what a comma means. If it marks decimals, 1.234 may mean 1234.
+        formats = _NumberFormats(frame, names)
+    return numbers | formats.read(remedy)
 
 
-class _Spellings:
-    """Which cells are numbers by each decimal mark, as masks of shape (n_columns, n_rows).
+class _NumberFormats:
+    """Which cells are numbers with a decimal point, and which with a decimal comma.
 
-    The columns are matched end to end, because compiling a pattern costs more than a short column.
+    Each mask has the shape (n_columns, n_rows). All the columns are matched in one call, because
+    compiling a pattern takes longer than matching a short column.
     """
 
     def __init__(self, frame: Frame, names: Sequence[str]) -> None:
@@ -64,21 +65,21 @@ class _Spellings:
         self.by_point, self.by_comma = (self._match(_number_pattern(mark)) for mark in ".,")
 
         readable = self.by_point | self.by_comma
-        meant = readable | self._match(ALMOST_NUMBER)
-        self.numeric = 2 * meant.sum(axis=1) >= (~self.missing).sum(axis=1)
+        looks_numeric = readable | self._match(ALMOST_NUMBER)
+        self.numeric = 2 * looks_numeric.sum(axis=1) >= (~self.missing).sum(axis=1)
         self.commas = self._mask(pc.match_substring(self.cells, ",")) & readable
         self.commas[~self.numeric] = False
         self.has_commas = bool(self.commas.any())
 
     def read(self, remedy: str) -> dict[str, np.ndarray]:
-        """Return the numeric columns, or refuse the first cell that stands in the way."""
+        """Return the numeric columns, or refuse the first cell in them that is not a number."""
         uses_comma = self._choose_marks()
         fits = np.where(uses_comma[:, None], self.by_comma, self.by_point)
-        if len(strays := np.argwhere(~(fits | self.missing) & self.numeric[:, None])):
-            column, row = strays[0]
+        if len(non_numbers := np.argwhere(~(fits | self.missing) & self.numeric[:, None])):
+            column, row = non_numbers[0]
             remedy = remedy or (
                 "Correct it, empty the cell, or leave the column out with "
-                f"{self.frame.option('exclude', self.names[column])}."
+                f"{keyword('exclude', self.names[column])}."
             )
             cell = self._quote(column, row)
             raise InputError(f"{cell} is not a plain number, in a column of numbers. {remedy}")
@@ -89,13 +90,13 @@ class _Spellings:
         return dict(compress(zip(self.names, values, strict=True), self.numeric))
 
     def _choose_marks(self) -> np.ndarray:
-        """Whether each column has decimal commas: as its cells show, or else as the others do."""
+        """Return whether each column has decimal commas. An unclear one follows the rest."""
         votes = np.sign(self.by_comma.sum(axis=1) - self.by_point.sum(axis=1)) * self.numeric
         if len(shown := set(votes.tolist()) - {0}) == 1:
             votes[votes == 0] = shown.pop()
-        if len(doubts := np.argwhere(self.commas & self.by_point & (votes == 0)[:, None])):
+        if len(ambiguous := np.argwhere(self.commas & self.by_point & (votes == 0)[:, None])):
             raise InputError(
-                f"{self._quote(*doubts[0])} has a comma that could mark decimals or thousands. "
+                f"{self._quote(*ambiguous[0])} has a comma that could mark decimals or thousands. "
                 "Save the numbers with decimal points and no commas."
             )
         return votes > 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpucurve.io.store.options import as_path
+from gpucurve.io.tables.patient_pattern import regular_expression
 from gpucurve.options.fields import Options, option
 
 
@@ -21,7 +22,7 @@ class RoleOptions(Options):
     )
     labels: Path | None = option(
         None,
-        "A second table that has that column, matched by patient.",
+        "A second table that has the column of classes. Its rows are matched by patient.",
         metavar="TABLE",
         check=as_path,
     )
@@ -32,7 +33,10 @@ class RoleOptions(Options):
         metavar="COLUMN",
     )
     patient_pattern: str | None = option(
-        None, "A regular expression that cuts the patient out of a longer ID.", metavar="REGEX"
+        None,
+        "A regular expression that cuts the patient out of a longer ID.",
+        metavar="REGEX",
+        check=regular_expression,
     )
 
 
@@ -46,3 +50,16 @@ class FeatureColumns(Options):
         None, "The features to use. In their names, * and ? match any text.", metavar="LIST"
     )
     exclude: str | Sequence[str] | None = option(None, "The columns to leave out.", metavar="LIST")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeColumns(FeatureColumns):
+    """Which columns a readable tree predicts and splits on."""
+
+    label: str = option("label", "The column to predict.", metavar="COLUMN")
+    text: str | Sequence[str] | None = option(
+        None, "The columns of numbers that stand for categories.", metavar="LIST"
+    )
+
+
+DEFAULT_ROLES, ALL_COLUMNS = RoleOptions(), FeatureColumns()

@@ -1,4 +1,4 @@
-"""Find whose each row is. A patient taken for two would stand on both sides of a split."""
+"""Find the patient of each row. A patient taken for two could be on both sides of a split."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,19 @@ from itertools import groupby
 
 import numpy as np
 
-from gpucurve.errors import InputError, listing
-from gpucurve.io.tables.categories import Categories, categorise, complete, group
+from gpucurve.errors import InputError, keyword, listing
+from gpucurve.io.tables.categories import (
+    Categories,
+    categorise,
+    categorise_required,
+    merge_spellings,
+)
 from gpucurve.io.tables.frame import Column, Frame
 from gpucurve.io.tables.identifiers import Identifies
+from gpucurve.io.tables.patient_pattern import cut_patient
 
 NO_COLUMN = "none"
+OTHERWISE = f"If every row is a different patient, give {keyword('patient', NO_COLUMN)}."
 # A column with fewer values than this is a flag, and no list of patients.
 FEWEST_PATIENTS = 3
 # Under a name that tells nothing, up to this many numbers are a stage or a grade.
@@ -57,7 +64,7 @@ def find_patient_column(
         raise InputError(
             f"{frame.source} has no column named like patient, but {name!r} repeats as one would: "
             f"{len(found[name].names):,} values in {frame.n_rows:,} rows. If it is the patient, "
-            f"give {frame.option('patient', name)}. {_otherwise(frame)}"
+            f"give {keyword('patient', name)}. {OTHERWISE}"
         )
     for other in [name] if name else possible:
         _refuse_shared_stems(frame, other, found[other])
@@ -66,29 +73,20 @@ def find_patient_column(
 
 def read_patients(frame: Frame, name: str, column: Column, pattern: str | None) -> Categories:
     """Categorise the patients, each cut out of its ID by the pattern's first group or its match."""
-    ids = complete(frame, name, column, "patient")
+    ids = categorise_required(frame, name, column, "patient")
     if pattern is None:
         return ids
-    try:
-        search = re.compile(pattern).search
-    except re.error as error:
-        raise InputError(
-            f"{frame.option('patient_pattern', pattern)} is no regular expression: {error}."
-        ) from error
-    cut = [
-        (match[min(match.re.groups, 1)] or "") if (match := search(value)) else ""
-        for value in ids.names
-    ]
-    patients = group(cut, ids.codes)
+    cut = [cut_patient(pattern, value) for value in ids.names]
+    patients = merge_spellings(cut, ids.codes)
     if len(missed := np.flatnonzero(patients.codes < 0)):
         raise InputError(
-            f"{frame.place(missed[0], name)}: {frame.option('patient_pattern', pattern)} finds no "
+            f"{frame.place(missed[0], name)}: {keyword('patient_pattern', pattern)} finds no "
             f"patient in {ids.names[ids.codes[missed[0]]]!r}. Give a pattern that fits every ID."
         )
     return replace(patients, respelled=ids.respelled + patients.respelled)
 
 
-def shared_stems(frame: Frame, ids: Sequence[str]) -> str | None:
+def shared_stems(ids: Sequence[str]) -> str | None:
     """Describe how IDs such as ``P01_left`` and ``P01_right`` could be joined, if they could.
 
     A stem is an ID up to the end of its first, second or third number, or a TCGA barcode.
@@ -107,15 +105,15 @@ def shared_stems(frame: Frame, ids: Sequence[str]) -> str | None:
             first, second, *_ = max(by_stem.values(), key=len)
             return (
                 f"IDs such as {first!r} and {second!r} begin alike. If they are one patient's, "
-                f"give {frame.option('patient_pattern', pattern)}, which makes "
+                f"give {keyword('patient_pattern', pattern)}, which makes "
                 f"{len(by_stem):,} patients of the {len(ids):,} IDs"
             )
     return None
 
 
 def _refuse_shared_stems(frame: Frame, name: str, ids: Categories) -> None:
-    if advice := shared_stems(frame, ids.names):
-        option = frame.option("patient", name)
+    if advice := shared_stems(ids.names):
+        option = keyword("patient", name)
         raise InputError(
             f"{frame.source}, column {name!r}: {advice}, together with {option}. "
             f"If every ID is a different patient, give {option} alone."
@@ -130,13 +128,9 @@ def _only_grouping(frame: Frame, names: Sequence[str], found: Mapping[str, Categ
         if not len(set(first)) == len(set(other)) == len(set(zip(first, other, strict=True))):
             raise InputError(
                 f"{frame.source}: the patient could be any of {listing(names)}, and they disagree. "
-                f"Name one, as in {frame.option('patient', names[0])}. {_otherwise(frame)}"
+                f"Name one, as in {keyword('patient', names[0])}. {OTHERWISE}"
             )
     return names[0]
-
-
-def _otherwise(frame: Frame) -> str:
-    return f"If every row is a different patient, give {frame.option('patient', NO_COLUMN)}."
 
 
 def _restarts(name: str, ids: Categories) -> bool:

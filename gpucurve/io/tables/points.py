@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from gpucurve.errors import InputError, listing
-from gpucurve.io.tables.column_names import plain
+from gpucurve.io.tables.column_names import normalise_name
 from gpucurve.io.tables.numbers import read_numbers
 from gpucurve.io.tables.reading import Table, read_table
 from gpucurve.io.tables.sources import frame_of_table
 
 NOT_TABLES = (".geojson", ".json", ".xml", ".png", ".jpg", ".tif", ".tiff", ".mat", ".npy")
-# In order of preference, and as `plain` leaves them.
+# In order of preference, and in the form that `normalise_name` gives.
 CLASS_COLUMNS = ("class", "classification", "celltype", "type", "phenotype", "label", "name")
 CENTRE = "centroid|cent(?:er|re)|locationcenter|cell|pos(?:ition)?"
 UNIT = r"[(\[]?(?:(?P<microns>[u\u03bc]m|microns?)|px|pixels?)?[)\]]?"
@@ -30,14 +30,14 @@ class Points:
 
     Attributes
     ----------
-    places_xy : ndarray, (n_points, 2)
+    centres_xy : ndarray, (n_points, 2)
         In microns if the header says so, and otherwise in pixels.
     classes : list of str, or None
         Each point's class, if the file has such a column.
     """
 
     path: Path
-    places_xy: np.ndarray
+    centres_xy: np.ndarray
     in_microns: bool
     classes: list[str] | None
     lines: np.ndarray
@@ -55,7 +55,7 @@ def read_points(path: Path) -> Points:
     classes = next(filter(None, map(table.find, CLASS_COLUMNS)), None)
     return Points(
         path=path,
-        places_xy=_coordinates(table, [x, y]),
+        centres_xy=_coordinates(table, [x, y]),
         in_microns=x_in_microns,
         classes=table.column(classes) if classes else None,
         lines=table.lines,
@@ -64,7 +64,7 @@ def read_points(path: Path) -> Points:
 
 def _axis(table: Table, axis: str) -> tuple[str, bool]:
     """Return an axis's column, and whether it is in microns. Pixels are preferred."""
-    matches = {name: AXES[axis].fullmatch(plain(name)) for name in table.names}
+    matches = {name: AXES[axis].fullmatch(normalise_name(name)) for name in table.names}
     found = {name: bool(match["microns"]) for name, match in matches.items() if match}
     names = [name for name in found if not found[name]] or list(found)
     if not names:
@@ -90,11 +90,11 @@ def _check_one_image(table: Table) -> None:
 def _coordinates(table: Table, names: list[str]) -> np.ndarray:
     frame = frame_of_table(table)
     numbers = read_numbers(frame, names, remedy="Correct it, or delete the row.")
-    places = np.column_stack([numbers.get(name, np.full(len(table), np.nan)) for name in names])
-    if len(gaps := np.argwhere(~np.isfinite(places))):
+    centres = np.column_stack([numbers.get(name, np.full(len(table), np.nan)) for name in names])
+    if len(gaps := np.argwhere(~np.isfinite(centres))):
         row, name = int(gaps[0, 0]), names[gaps[0, 1]]
         raise InputError(
             f"{frame.place(row, name)}: {table.column(name)[row]!r} is not a coordinate. Give "
             "a number, or delete the row."
         )
-    return places
+    return centres

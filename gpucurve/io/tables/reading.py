@@ -14,16 +14,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 import python_calamine
 
+from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError
 from gpucurve.io.tables.column_names import column_names, find_column, require_column
 from gpucurve.io.tables.delimited import find_header, split_delimited
 
 DAMAGE = (pa.ArrowException, python_calamine.CalamineError, gzip.BadGzipFile, zlib.error, EOFError)
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Table:
-    """Named columns of text, so that the patient ``007`` stays apart from the patient ``7``.
+    """Named columns of text, so that the patient ``007`` stays distinct from the patient ``7``.
 
     Attributes
     ----------
@@ -31,18 +33,18 @@ class Table:
     names : tuple of str
         The header. A column without a name is called ``Unnamed: 0``, by its position.
     cells : tuple of pyarrow.StringArray
-        One array a column, without surrounding spaces. An empty cell is ``""``.
+        One array for each column, without surrounding spaces. An empty cell is ``""``.
     lines : ndarray of int, (n_rows,)
         Where each row starts in the file, counting from 1.
-    notes : tuple of str
-        Sentences on the parts of the file that were passed over.
+    notes : tuple of Note
+        On the parts of the file that were not read.
     """
 
     path: Path
     names: tuple[str, ...]
     cells: tuple[pa.Array, ...]
     lines: np.ndarray
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -57,20 +59,32 @@ class Table:
         return self.cells[self.names.index(found)].to_pylist()
 
     def place(self, row: int) -> str:
-        """Name the file and the line of a row, to open a message with."""
+        """Name the file and the line of a row, for the start of a message."""
         return f"{self.path}, line {self.lines[row]}"
+
+
+def is_named_like_a_table(path: Path) -> bool:
+    """Tell a table from an image by its suffix, where a path could be either.
+
+    Examples
+    --------
+    >>> [is_named_like_a_table(Path(it)) for it in ("a.parquet", "a.CSV.gz", "a.nii.gz")]
+    [True, True, False]
+    """
+    if path.suffix.lower() == ".gz":
+        return path.with_suffix("").suffix.lower() in ("", *TEXT_SUFFIXES)
+    return path.suffix.lower() in (*TEXT_SUFFIXES, *BINARY_READERS)
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read an Excel or Parquet file, or else delimited text, which may be gzipped.
 
-    Empty rows, empty unnamed columns and a title above the header are passed over.
+    Empty rows, empty unnamed columns and a title above the header are skipped.
     """
     path = Path(path)
-    read = {".xlsx": _read_workbook, ".xls": _read_workbook, ".parquet": _read_parquet}
     with path.open("rb") as file:
         try:
-            return read.get(path.suffix.lower(), _read_delimited)(path, file.read())
+            return BINARY_READERS.get(path.suffix.lower(), _read_delimited)(path, file.read())
         except DAMAGE as error:
             raise InputError(
                 f"{path} is damaged, or is not what its name says ({error}). Export it again."
@@ -90,7 +104,8 @@ def _read_workbook(path: Path, data: bytes) -> Table:
     top = find_header(path, rows)
     cells = [pa.array(column[1:], pa.string()) for column in zip(*rows[top:], strict=True)]
     several = sum(other.height > 0 for other in sheets) > 1
-    notes = [f"Only the largest sheet, {sheet.name!r}, was read."] if several else []
+    note = Note(f"Only the largest sheet, {sheet.name!r}, was read.", NoteKind.READING)
+    notes = [note] if several else []
     return _tidy(path, rows[top], cells, np.arange(top + 1, len(rows)) + 1, notes)
 
 
@@ -105,6 +120,9 @@ def _read_parquet(path: Path, data: bytes) -> Table:
     return _tidy(path, stored.column_names, cells, np.arange(len(stored)) + 1)
 
 
+BINARY_READERS = {".xlsx": _read_workbook, ".xls": _read_workbook, ".parquet": _read_parquet}
+
+
 def _read_delimited(path: Path, data: bytes) -> Table:
     return _tidy(path, *split_delimited(path, data))
 
@@ -114,13 +132,13 @@ def _tidy(
     header: Sequence[str],
     cells: Sequence[pa.Array],
     lines: np.ndarray,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
 ) -> Table:
     """Trim the cells, and drop empty rows and empty unnamed columns."""
     cells = [pc.utf8_trim_whitespace(column) for column in cells]
     filled = np.array([pc.binary_length(column).to_numpy() > 0 for column in cells])
     if not filled.any():
-        raise InputError(f"{path} has no rows below its header. Add one row a sample.")
+        raise InputError(f"{path} has no rows below its header. Add one row for each sample.")
     rows = filled.any(axis=0)
     kept = [place for place, name in enumerate(header) if name.strip() or filled[place].any()]
     names = column_names(header, str(path))

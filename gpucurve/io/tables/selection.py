@@ -8,38 +8,37 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gpucurve.errors import InputError, listing, suggest
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import InputError, keyword, listing, suggest
 from gpucurve.io.tables.categories import MOST_CLASSES, categorise
-from gpucurve.io.tables.column_names import find_column, plain
+from gpucurve.io.tables.column_names import find_column, normalise_name
 from gpucurve.io.tables.frame import Frame
 from gpucurve.io.tables.identifiers import counts_rows, is_diagnostic, words
+from gpucurve.io.tables.options import FeatureColumns
 
 Patterns: TypeAlias = str | Iterable[str] | None
+
+ID_COLUMNS = "IDs or indexes"
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A matrix with NaN for missing values, its columns' names, and notes on what it lacks."""
+    """The feature matrix, with NaN for missing values, and notes on the columns left out."""
 
     values: np.ndarray
     names: tuple[str, ...]
-    notes: list[str]
+    notes: list[Note]
 
 
 def select_features(
-    frame: Frame,
-    *,
-    taken: Collection[str],
-    identifiers: Collection[str],
-    columns: Patterns,
-    exclude: Patterns,
+    frame: Frame, options: FeatureColumns, *, taken: Collection[str], identifiers: Collection[str]
 ) -> Features:
-    """Return the numeric columns that the patterns admit, apart from IDs and diagnostics.
+    """Return the numeric columns that the options select, apart from IDs and diagnostics.
 
-    The label and the patient, which are `taken`, are never features. Any other column that
-    `columns` names in full is one: if it is text, as a column of 0 and 1 for each of its values.
+    The label and the patient, which are `taken`, are never features. Any other column that is
+    named in full is a feature. If it is text, each of its values becomes a column of 0 and 1.
     """
-    names, named, left_out = candidates(frame, taken, identifiers, columns, exclude)
+    names, named, left_out = candidate_columns(frame, options, taken, identifiers)
     numbers = numeric_columns(frame, names)
     features: dict[str, np.ndarray] = {}
     for name in names:
@@ -48,31 +47,44 @@ def select_features(
         elif name not in numbers:
             left_out["text"].append(name)
         elif frame.named and counts_rows(numbers[name]):
-            left_out["IDs or indexes"].append(name)
+            left_out[ID_COLUMNS].append(name)
         else:
             features[name] = numbers[name]
 
-    notes = [f"Left out as {reason}: {listing(names)}." for reason, names in left_out.items()]
+    notes = left_out_notes(left_out)
     if not features:
         raise InputError(
             " ".join([f"{frame.source} has no column of numbers to learn from.", *notes])
-            + " Give one column a feature; for images, give a manifest with an 'image' column."
+            + " Give one column for each feature, or a manifest with an 'image' column."
         )
     values = np.array(list(features.values()), dtype=np.float64).T.copy()
     values[~np.isfinite(values)] = np.nan
     return Features(values, tuple(features), notes)
 
 
-def candidates(
-    frame: Frame,
-    taken: Collection[str],
-    identifiers: Collection[str],
-    columns: Patterns,
-    exclude: Patterns,
+def left_out_notes(names_by_reason: Mapping[str, list[str]]) -> list[Note]:
+    return [
+        Note(f"Columns left out as {reason}: {listing(names)}.", NoteKind.LEFT_OUT)
+        for reason, names in names_by_reason.items()
+    ]
+
+
+def candidate_columns(
+    frame: Frame, options: FeatureColumns, taken: Collection[str], identifiers: Collection[str]
 ) -> tuple[list[str], set[str], dict[str, list[str]]]:
-    """Return the columns that may be features, those named in full, and the rest by reason."""
-    named, matched = matching(frame, "columns", columns)
-    unwanted = set(taken).union(*matching(frame, "exclude", exclude))
+    """Sort the columns by their names.
+
+    Returns
+    -------
+    names : list of str
+        The columns that may be features.
+    named : set of str
+        The columns that the user named in full.
+    left_out : dict
+        The columns whose names rule them out, by the reason.
+    """
+    named, matched = matching_columns(frame, "columns", options.columns)
+    unwanted = set(taken).union(*matching_columns(frame, "exclude", options.exclude))
     wanted = named | matched or frame.columns
     names = [name for name in frame.columns if name in wanted and name not in unwanted]
 
@@ -92,11 +104,11 @@ def _reason_by_name(name: str, identifiers: Collection[str]) -> str | None:
     if "date" in words(name).split():
         return "dates"
     if name in identifiers:
-        return "IDs or indexes"
-    return "another label" if plain(name) == "label" else None
+        return ID_COLUMNS
+    return "another label" if normalise_name(name) == "label" else None
 
 
-def matching(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], set[str]]:
+def matching_columns(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], set[str]]:
     """Return the columns that are named in full, and those that match a pattern with * or ?."""
     named: set[str] = set()
     matched: set[str] = set()
@@ -110,14 +122,14 @@ def matching(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], s
                 matched.update(matches)
             else:
                 raise InputError(
-                    f"{frame.option(option, pattern)} matches no column of {frame.source}. "
+                    f"{keyword(option, pattern)} matches no column of {frame.source}. "
                     + suggest(pattern, names)
                 )
     return named, matched
 
 
 def _fits(name: str, pattern: str) -> bool:
-    """Match blind to case, and with a space as good as an underscore."""
+    """Match a pattern, ignoring letter case and treating a space as an underscore."""
     return fnmatchcase(*(text.casefold().replace(" ", "_") for text in (name, pattern)))
 
 
@@ -127,9 +139,8 @@ def numeric_columns(frame: Frame, names: list[str]) -> Mapping[str, np.ndarray]:
     ready = {name: column for name, column in ready.items() if isinstance(column, np.ndarray)}
     if len(ready) == len(names):
         return ready
-    from gpucurve.io.tables.numbers import (
-        read_numbers,  # Arrays of numbers need not wait for Arrow's import.
-    )
+    # Imported here, so that arrays of numbers need not wait for Arrow's import.
+    from gpucurve.io.tables.numbers import read_numbers
 
     return ready | read_numbers(frame, [name for name in names if name not in ready])
 

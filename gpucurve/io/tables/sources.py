@@ -1,15 +1,16 @@
-"""The two ways in: a table that was read from a file, and arrays in memory."""
+"""Make a dataset from a table that was read from a file, or from arrays in memory."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpucurve.data.dataset import Dataset
-from gpucurve.errors import InputError
+from gpucurve.errors import InputError, keyword
 from gpucurve.io.tables.assemble import assemble
 from gpucurve.io.tables.column_names import column_names
 from gpucurve.io.tables.frame import Column, Frame
-from gpucurve.io.tables.selection import Patterns
+from gpucurve.io.tables.options import ALL_COLUMNS, DEFAULT_ROLES, FeatureColumns, RoleOptions
 
 if TYPE_CHECKING:
     from gpucurve.io.tables.reading import Table
@@ -18,57 +19,20 @@ NUMERIC_KINDS = "biuf"
 
 
 def dataset_from_table(
-    table: "Table",
-    *,
-    label: str | None = None,
-    patient: str | None = None,
-    patient_pattern: str | None = None,
-    columns: Patterns = None,
-    exclude: Patterns = None,
+    table: "Table", roles: RoleOptions = DEFAULT_ROLES, columns: FeatureColumns = ALL_COLUMNS
 ) -> Dataset:
-    """Make a dataset of a table with one row a sample.
-
-    Parameters
-    ----------
-    table : Table
-    label : str, optional
-        The column of classes; by default, ``label``.
-    patient : str, optional
-        The column of patients, or ``"none"`` if every row is a different patient. By default it
-        is found by its name and its values.
-    patient_pattern : str, optional
-        A regular expression whose first group, or else whose match, is the patient in an ID.
-    columns, exclude : str or sequence of str, optional
-        Names, or patterns with ``*`` and ``?``, of the columns to use and to leave out.
-
-    Returns
-    -------
-    Dataset
-        Its features are float64, with NaN for missing values.
-    """
-    return assemble(
-        frame_of_table(table),
-        label=label,
-        patient=patient,
-        patient_pattern=patient_pattern,
-        columns=columns,
-        exclude=exclude,
-        notes=table.notes,
-    )
+    """Make a dataset from a table. Its features are float64, with NaN for missing values."""
+    return assemble(frame_of_table(table), roles, columns, notes=table.notes)
 
 
 def dataset_from_arrays(
     X: Any,
     y: Any = None,
     patients: Any = None,
-    *,
-    label: str | None = None,
-    patient: str | None = None,
-    patient_pattern: str | None = None,
-    columns: Patterns = None,
-    exclude: Patterns = None,
+    roles: RoleOptions = DEFAULT_ROLES,
+    columns: FeatureColumns = ALL_COLUMNS,
 ) -> Dataset:
-    """Make a dataset of arrays or a DataFrame. The options are those of `dataset_from_table`.
+    """Make a dataset from arrays or a DataFrame, by the same rules as from a table.
 
     Parameters
     ----------
@@ -84,29 +48,28 @@ def dataset_from_arrays(
     <Dataset: 2 patients, 3 rows, 2 features, 2 classes>
     """
     for argument, values, option, name in (
-        ("y", y, "label", label),
-        ("patients", patients, "patient", patient),
+        ("y", y, "label", roles.label),
+        ("patients", patients, "patient", roles.patient),
     ):
         if values is not None and name is not None:
-            raise InputError(f"Both {argument} and {option}={name!r} were given. Give only one.")
+            raise InputError(
+                f"Both {argument} and {keyword(option, name)} were given. Give only one."
+            )
     if isinstance(y, str):
-        label, y = y, None
+        roles, y = replace(roles, label=y), None
     if isinstance(patients, str):
-        patient, patients = patients, None
+        roles, patients = replace(roles, patient=patients), None
 
     frame = frame_of_dataframe(X) if hasattr(X, "iloc") and X.ndim == 2 else _frame_of_array(X)
-    if y is None and label is None and not frame.named:
+    if y is None and roles.label is None and not frame.named:
         raise InputError("y is missing. Give the class of each row of X.")
     return assemble(
         frame,
-        label=label,
-        patient=patient,
-        patient_pattern=patient_pattern,
-        columns=columns,
-        exclude=exclude,
+        roles,
+        columns,
         y=None if y is None else _vector("y", y, X, frame),
         patients=None if patients is None else _vector("patients", patients, X, frame),
-        # A Series that was taken from X has left its column behind.
+        # If y or patients is a column of X, that column must not be a feature as well.
         taken=[" ".join(str(v.name).split()) for v in (y, patients) if _is_column_of(X, v)],
     )
 
@@ -155,8 +118,8 @@ def frame_of_dataframe(X: Any) -> Frame:
 def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2 or 0 in shape:
         raise InputError(
-            f"X has the shape {shape}, but needs one row a sample and one column a feature. "
-            "Reshape it, as in X.reshape(n_rows, -1)."
+            f"X has the shape {shape}, but needs one row for each sample and one column for each "
+            "feature. Reshape it, as in X.reshape(n_rows, -1)."
         )
 
 
@@ -165,7 +128,7 @@ def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
     if array.shape not in ((frame.n_rows,), (frame.n_rows, 1)):
         raise InputError(
             f"{name} has the shape {array.shape}, but X has {frame.n_rows:,} rows. "
-            "Give one value a row."
+            "Give one value for each row."
         )
     both_indexed = hasattr(X, "iloc") and hasattr(values, "iloc")
     if both_indexed and not X.index.equals(values.index) and set(X.index) == set(values.index):
@@ -180,7 +143,7 @@ def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
 def _is_column_of(X: Any, values: Any) -> bool:
     if not hasattr(X, "iloc") or not hasattr(values, "iloc") or values.ndim != 1:
         return False
-    # The columns of a DataFrame made from an array are numbers, which any Series may be called.
+    # A DataFrame made from an array has numbers for names, which any Series may share by chance.
     return values.name in X and (isinstance(values.name, str) or X[values.name].equals(values))
 
 

@@ -1,4 +1,4 @@
-"""A table as a readable tree takes it: text stays text, and the label may be a measurement."""
+"""Read a table for a readable tree, where text stays text and the label may be a measurement."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,52 +6,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve.errors import InputError, listing
+from gpucurve.data.notes import Note
+from gpucurve.errors import InputError
 from gpucurve.io.tables.categories import MOST_CLASSES, categorise, read_classes
 from gpucurve.io.tables.frame import Frame
 from gpucurve.io.tables.identifiers import Identifies, counts_rows, find_identifiers
+from gpucurve.io.tables.options import TreeColumns
 from gpucurve.io.tables.patients import MOST_GRADES
-from gpucurve.io.tables.selection import Patterns, candidates, matching, numeric_columns
+from gpucurve.io.tables.selection import (
+    ID_COLUMNS,
+    candidate_columns,
+    left_out_notes,
+    matching_columns,
+    numeric_columns,
+)
 
 
 class Attribute(NamedTuple):
-    """A column: numbers, or places in `texts`. NaN is missing."""
+    """A column. Its values are numbers, or indexes into `categories`. NaN is a missing value."""
 
     values: np.ndarray
-    texts: tuple[str, ...] | None = None
+    categories: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Examples:
+class TreeTable:
     """The columns that a tree may split on, and the `target` that it predicts, named `label`."""
 
     attributes: Mapping[str, Attribute]
     label: str
     target: Attribute
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
-def read_examples(
-    frame: Frame,
-    label: str,
-    *,
-    regression: bool | None,
-    columns: Patterns,
-    exclude: Patterns,
-    text: Patterns,
-) -> Examples:
-    """Leave out IDs, dates and diagnostics as a study does, unless `columns` names them.
+def read_tree_table(frame: Frame, options: TreeColumns, regression: bool | None) -> TreeTable:
+    """Leave out IDs, dates and diagnostics as a study does, unless the options name them.
 
-    `text` marks columns of numbers as categories. With a `regression` of None, the label is a
-    measurement only if it cannot be classes.
+    If `regression` is None, the label is taken for a measurement only if it cannot be classes.
     """
-    label = frame.require(
-        label, f"Name the column to predict with {frame.option('label', 'NAME')}. "
-    )
+    label = frame.require(options.label, "Name the column to predict with `label`. ")
     kinds = find_identifiers(frame, (name for name in frame.columns if name != label))
     identifiers = [name for name, kind in kinds.items() if _is_identifier(frame, name, kind)]
-    names, named, left_out = candidates(frame, {label}, identifiers, columns, exclude)
-    as_text = set().union(*matching(frame, "text", text))
+    names, named, left_out = candidate_columns(frame, options, {label}, identifiers)
+    as_text = set().union(*matching_columns(frame, "text", options.text))
     as_text |= {name for name in names if _is_true_or_false(frame, name)}
     numbers = numeric_columns(frame, [name for name in names if name not in as_text])
 
@@ -61,7 +58,7 @@ def read_examples(
             if name in named or not counts_rows(numbers[name]):
                 attributes[name] = Attribute(numbers[name].astype(float))
             else:
-                left_out["IDs or indexes"].append(name)
+                left_out[ID_COLUMNS].append(name)
             continue
         found = categorise(frame.columns[name])
         if len(found.names) <= MOST_CLASSES and (found.repeats or name in named):
@@ -70,18 +67,18 @@ def read_examples(
             )
         else:
             left_out["text with too many values"].append(name)
-    notes = [f"Left out as {reason}: {listing(names)}." for reason, names in left_out.items()]
+    notes = left_out_notes(left_out)
     if not attributes:
         raise InputError(
             " ".join([f"{frame.source} has no column to split on.", *notes])
-            + f" Add one, or name one with {frame.option('columns', 'NAME')}."
+            + " Add one, or name one in `columns`."
         )
     target = _target(frame, label, regression)
-    return Examples(attributes=attributes, label=label, target=target, notes=tuple(notes))
+    return TreeTable(attributes=attributes, label=label, target=target, notes=tuple(notes))
 
 
 def _is_identifier(frame: Frame, name: str, kind: Identifies) -> bool:
-    """A name such as "Pat" or "Study" is no ID if it has only a few values."""
+    """A column with a name such as "Pat" or "Study" is not an ID if it has only a few values."""
     is_doubtful = kind is Identifies.SOMETHING and name not in frame.index
     return not is_doubtful or len(categorise(frame.columns[name]).names) > MOST_GRADES
 
@@ -106,6 +103,6 @@ def _target(frame: Frame, label: str, regression: bool | None) -> Attribute:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         raise InputError(
             f"{frame.place(bad[0], label)}: a regression tree needs a number, not "
-            f"{str(frame.columns[label][bad[0]])!r}. Correct it, or choose another criterion."
+            f"{str(frame.columns[label][bad[0]])!r}. Correct it, or choose another `criterion`."
         )
     return Attribute(values)

@@ -4,17 +4,26 @@ from pathlib import Path
 
 import numpy as np
 
-from gpucurve.features.appearance import Map, overview_of
-from gpucurve.features.sketch import as_picture, backdrop, class_colours, edges, fitted_shape
+from gpucurve.features.case.each_case import ParallelMap
+from gpucurve.features.case.preparation import read_overview
+from gpucurve.features.case.thumbnail import (
+    as_picture,
+    class_colours,
+    class_edges,
+    display_colours,
+    display_shape,
+)
 from gpucurve.io.images.map_files import ProbabilityMap
-from gpucurve.io.images.raster import whole
+from gpucurve.io.images.raster import whole_window
 from gpucurve.io.store.atomic import replacing
 
 SMALLEST, LARGEST = 256, 1024  # the picture's longer side
 OPACITY = 0.6
 
 
-def save_overlay(found: ProbabilityMap, is_stained: bool, each: Map, path: Path) -> None:
+def save_overlay(
+    found: ProbabilityMap, is_stained: bool, parallel_map: ParallelMap, path: Path
+) -> None:
     """Tint the image by each class's probability, and outline where the class is assigned.
 
     Of a volume, this shows the slice with the most probability.
@@ -23,18 +32,18 @@ def save_overlay(found: ProbabilityMap, is_stained: bool, each: Map, path: Path)
     codes = np.arange(n_classes)[-len(found.probabilities) :]
     shown = slice(int(codes[0] not in found.outlined), None)
     depth = int(found.probabilities[shown].sum(axis=(0, 2, 3)).argmax())
-    shape = fitted_shape(image, int(np.clip(max(image.shape[1:]), SMALLEST, LARGEST)))
+    shape = display_shape(image, int(np.clip(max(image.shape[1:]), SMALLEST, LARGEST)))
     if image.streamed:
-        values = overview_of(image, (image.shape[0], *shape), each)[:, depth]
+        values = read_overview(image, (image.shape[0], *shape), parallel_map)[:, depth]
     else:
-        values = image.read((slice(depth, depth + 1), *whole(image.shape)[1:]))[:, 0]
+        values = image.read((slice(depth, depth + 1), *whole_window(image.shape)[1:]))[:, 0]
 
-    picture, colours = backdrop(values, shape, is_stained), class_colours(n_classes)
+    picture, colours = display_colours(values, shape, is_stained), class_colours(n_classes)
     chances = OPACITY * found.stretched(found.probabilities[shown, depth], shape)
     picture *= 1 - chances.sum(axis=0)
     picture += np.tensordot(colours[codes[shown]].T.astype(np.float32), chances, 1)
     classes = found.stretched(found.classes[depth], shape)
-    is_edge = (classes >= found.outlined.start) & edges(classes)
+    is_edge = (classes >= found.outlined.start) & class_edges(classes)
     picture[:, is_edge] = colours[classes[is_edge]].T
     with replacing(path) as draft:
         as_picture(picture).save(draft, compress_level=1)

@@ -2,6 +2,7 @@
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
+from gpucurve.features.origin import Origin
 
 UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 
@@ -10,8 +11,7 @@ def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str
     n_rows, n_features = dataset.features.shape
     n_patients = int(dataset.class_counts().any(axis=1).sum())
     cases = f"{len(dataset.case_names):,} cases, " * bool(dataset.case_names)
-    unit = dataset.settings.get("unit")
-    rows = f"{unit}s" if unit in ("pixel", "region") else "rows"
+    rows = f"{Origin.of(dataset.settings).row_noun}s"
     lines = [f"{n_patients:,} patients, {cases}{n_rows:,} {rows}, {n_features:,} features"]
     lines += [
         f"  {it.name}: {it.rows:,} {rows} from {it.patients:,} patients; {it.share:.1%} of all"

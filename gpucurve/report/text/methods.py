@@ -1,6 +1,7 @@
 """A paragraph on what was done, for a paper or a grant."""
 
 from gpucurve.classifiers import SPECS
+from gpucurve.features.origin import Origin
 from gpucurve.report.summary import (
     ClassifierSummary,
     Summary,
@@ -25,7 +26,9 @@ def methods(summary: Summary) -> str:
         f"{summary.engine} engine; random seed {summary.settings.seed}), which builds on the "
         "method of Basavanhally et al. [1].",
         f"The pilot had {summary.n_patients:,} patients and {len(summary.classes)} classes.",
-        _features(summary),
+        Origin.of(summary.source).describe_features(
+            n_rows=summary.n_rows, n_features=summary.n_features
+        ),
         f"We trained {_and(classifiers)}{weighted}.",
         _subsets(summary),
         "No patient was in both a training and a test set, and features were imputed and "
@@ -43,26 +46,6 @@ def _and(items: list[str]) -> str:
 
 def _classifier(name: str, own: ClassifierSummary) -> str:
     return f"{name} ({SPECS[own.kind].describe(own.settings)})" if own.kind in SPECS else name
-
-
-def _features(summary: Summary) -> str:
-    source, n_features = summary.source, f"{summary.n_features:,} features"
-    match source.get("unit"):
-        case "pixel":
-            row = "Each pixel"
-        case "region":
-            row = "Each region of {0} x {0} pixels".format(source["region_size"])
-        case "nuclei":
-            return f"Each case was described by {n_features} of the arrangement of its nuclei."
-        case _:
-            return f"Each of {summary.n_rows:,} samples was described by {n_features}."
-    if microns := source.get("microns_per_pixel"):
-        row += f", at {microns:.3g} microns a pixel,"
-    left_out = {"air": ", leaving out air", "glass": ", leaving out glass"}.get(
-        str(source.get("background")), ""
-    )
-    left_out = ", within a region of interest" if source.get("roi") else left_out
-    return f"{row} was described by {n_features}{left_out}."
 
 
 def _subsets(summary: Summary) -> str:

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from gpucurve.errors import InputError, listing
 from gpucurve.io.images.formats.volumes import affine_of, open_volume, read_header, read_voxels
-from gpucurve.io.images.raster import Raster, held
+from gpucurve.io.images.raster import Raster, cached_reader
 
 SERIES, DESCRIPTION, POSITION = "0020|000e", "0008|103e", "0020|0032"
 # Temporal position, acquisition date and time, trigger time, and last the instance number.
@@ -23,14 +23,14 @@ def open_series(folder: Path) -> Raster:
     headers = _one_series(folder)
     if len(headers) == 1:
         return open_volume(Path(headers[0].GetFileName()), is_mask=False)
-    _check_alike(folder, headers)
+    _check_same_grid(folder, headers)
     affine = affine_of(headers[0])
     normal = affine[:3, 0] / np.linalg.norm(affine[:3, 0])
     stacks = _by_position(folder, headers, normal)
     origins = np.array([stack[0].GetOrigin() for stack in stacks])
     affine[:3, 3] = origins[0]
     if len(stacks) > 1:
-        _check_even(folder, stacks, origins @ normal)
+        _check_spacing(folder, stacks, origins @ normal)
         # Under a tilted gantry, this step is not at right angles to the slices.
         affine[:3, 0] = (origins[-1] - origins[0]) / (len(stacks) - 1)
     width, height, _ = headers[0].GetSize()
@@ -46,7 +46,7 @@ def open_series(folder: Path) -> Raster:
     return Raster(
         path=folder,
         shape=shape,
-        read=held(load),
+        read=cached_reader(load),
         n_channels=n_times,
         channel_kind="series" if n_times > 1 else "separate",
         affine=affine,
@@ -77,12 +77,12 @@ def _one_series(folder: Path) -> list[Header]:
     return next(iter(series.values()))
 
 
-def _check_alike(folder: Path, headers: list[Header]) -> None:
+def _check_same_grid(folder: Path, headers: list[Header]) -> None:
     first = headers[0]
     for header in headers:
         name = Path(header.GetFileName()).name
         if header.GetSize()[2] > 1 or header.GetNumberOfComponents() > 1:
-            raise InputError(f"{folder}: {name} is not one grey slice. Name that file itself.")
+            raise InputError(f"{folder}: {name} is not a single grey slice. List it on its own.")
         if not _tag(header, POSITION):
             raise InputError(f"{folder}: {name} has no position. List each file as its own case.")
         axes = affine_of(header)[:3, 1:3], affine_of(first)[:3, 1:3]
@@ -98,7 +98,9 @@ def _by_position(folder: Path, headers: list[Header], normal: np.ndarray) -> lis
     heights = np.array([header.GetOrigin() for header in headers]) @ normal
     order = np.argsort(heights)
     groups = np.split(order, np.flatnonzero(np.diff(heights[order]) > SAME_PLACE_MM) + 1)
-    stacks = [sorted((headers[index] for index in group), key=_moment) for group in groups]
+    stacks = [
+        sorted((headers[index] for index in group), key=_acquisition_time) for group in groups
+    ]
     fewest, most = min(stacks, key=len), max(stacks, key=len)
     if len(fewest) != len(most):
         raise InputError(
@@ -106,19 +108,19 @@ def _by_position(folder: Path, headers: list[Header], normal: np.ndarray) -> lis
             f"{len(fewest)} at that of {fewest[0].GetFileName()}. Restore the missing slices, or "
             "remove the repeated ones."
         )
-    if len(set(map(_moment, most))) < len(most):
+    if len(set(map(_acquisition_time, most))) < len(most):
         raise InputError(
-            f"{folder} has slices with one position and time, such as {most[0].GetFileName()}. "
-            "Remove the repeated files."
+            f"{folder} has slices with the same position and time, such as "
+            f"{most[0].GetFileName()}. Remove the repeated files."
         )
     return stacks
 
 
-def _moment(header: Header) -> tuple[float, ...]:
+def _acquisition_time(header: Header) -> tuple[float, ...]:
     return tuple(float(_tag(header, key).replace(":", "") or 0) for key in TIME_TAGS)
 
 
-def _check_even(folder: Path, stacks: list[list[Header]], heights: np.ndarray) -> None:
+def _check_spacing(folder: Path, stacks: list[list[Header]], heights: np.ndarray) -> None:
     gaps = np.diff(heights)
     usual = np.quantile(gaps, 0.5, method="lower")
     worst = int(np.argmax(abs(gaps - usual)))

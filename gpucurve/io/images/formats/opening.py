@@ -4,23 +4,23 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.raster import Raster, decoding
+from gpucurve.io.images.raster import Raster, explain_read_errors
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 TIFFS = (".tif", ".tiff", ".btf", ".tf8", ".qptiff")
 SLIDES = (".svs", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".czi", ".avs")
 OUTLINES = (".geojson", ".json", ".xml")
-# The halves of two-file formats that people mistake for the one to open.
+# In formats that have several files, people often name the wrong one. This gives the right one.
 COMPANIONS = {".raw": ".mhd or .nhdr header", ".zraw": ".mhd header", ".ome": ".ome.tiff files"}
 
 
 def open_raster(path: Path, files: ExitStack, *, is_mask: bool = False) -> Raster:
     """Describe an image file or a DICOM folder. `files` closes what has to stay open.
 
-    What is transparent becomes white, like glass, in an image, and zero in a mask.
+    Transparent pixels become white in an image, as glass is, and zero in a mask.
     """
     suffix = path.suffix.lower()
-    with decoding(path):
+    with explain_read_errors(path):
         if path.is_dir():
             from gpucurve.io.images.formats.dicom import open_series
 

@@ -12,14 +12,14 @@ import shapely.affinity
 import shapely.geometry
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.raster import decoding
+from gpucurve.io.images.raster import explain_read_errors
 
 UNNAMED = "annotation"
 APERIO_ELLIPSE, APERIO_LINES = "2", ("3", "4", "5")
 
 
 class Outline(NamedTuple):
-    """An area in (x, y) pixels of the finest level, and its class. A point or a line is empty."""
+    """A class and its area, in (x, y) pixels of the finest level. Points and lines are empty."""
 
     name: str
     area: shapely.Geometry
@@ -27,7 +27,7 @@ class Outline(NamedTuple):
 
 def read_outlines(path: Path) -> list[Outline]:
     """Return every object in an annotation file."""
-    with decoding(path):
+    with explain_read_errors(path):
         if path.suffix.lower() != ".xml":
             return list(_qupath(path, json.loads(path.read_bytes())))
         root = ElementTree.parse(path).getroot()
@@ -86,7 +86,7 @@ def _aperio_area(region: ElementTree.Element) -> shapely.Geometry:
 
 
 def _points(corners: list[ElementTree.Element]) -> list[tuple[float, ...]]:
-    # ASAP writes numbers in the computer's own language, so some files have decimal commas.
+    # ASAP writes numbers in the computer's locale, so some files have decimal commas.
     return [tuple(float(at.attrib[axis].replace(",", ".")) for axis in "XY") for at in corners]
 
 

@@ -7,11 +7,17 @@ from pathlib import Path
 import numpy as np
 import openslide
 
-from gpucurve.io.images.raster import Raster, Window, decoding, extent, on_backdrop
+from gpucurve.io.images.raster import (
+    Raster,
+    Window,
+    explain_read_errors,
+    window_shape,
+    without_alpha,
+)
 
 
 def is_vendor_slide(path: Path) -> bool:
-    """Return whether a TIFF file is a vendor's. OpenSlide would cut the others to 8 bits."""
+    """Return whether a TIFF is a vendor's slide. OpenSlide would reduce any other to 8 bits."""
     return openslide.OpenSlide.detect_format(path) not in (None, "generic-tiff")
 
 
@@ -27,10 +33,10 @@ def open_slide(path: Path, files: ExitStack) -> Raster:
         def read(window: Window) -> np.ndarray:
             # The corner is in pixels of the finest level, and the size in those of this one.
             corner = round(window[2].start * shrink), round(window[1].start * shrink)
-            _, n_rows, n_columns = extent(window)
-            with decoding(path):
+            _, n_rows, n_columns = window_shape(window)
+            with explain_read_errors(path):
                 rgba = np.asarray(slide.read_region(corner, index, (n_columns, n_rows)))
-            return on_backdrop(np.moveaxis(rgba, -1, 0)[:, np.newaxis], white=True)
+            return without_alpha(np.moveaxis(rgba, -1, 0)[:, np.newaxis], white=True)
 
         return Raster(
             path=path,

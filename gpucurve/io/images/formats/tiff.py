@@ -16,10 +16,10 @@ from gpucurve.io.images.raster import (
     ChannelKind,
     Raster,
     Window,
-    decoding,
-    held,
-    on_backdrop,
-    whole,
+    cached_reader,
+    explain_read_errors,
+    whole_window,
+    without_alpha,
 )
 
 STREAM_ABOVE_BYTES = 2**26
@@ -47,21 +47,21 @@ def open_tiff(path: Path, files: ExitStack, *, is_mask: bool) -> Raster:
         tiff = files.enter_context(tifffile.TiffFile(path, omexml=_companion(path, tiff)))
     series = tiff.series[0]
     if any(page is None for page in series):
-        raise InputError(f"{path} is one of a set of files, and some are absent. Copy them all.")
+        raise InputError(f"{path} is one of a set of files, and some are missing. Copy them all.")
     levels = tuple(_level(path, level, files, is_mask) for level in series.levels)
     n_images = sum(other.shape == series.shape for other in tiff.series)
     if n_images > 1:
         raise InputError(
-            f"{path} holds {n_images} separate images of one size. Save them as one stack, or one "
-            "to a file."
+            f"{path} holds {n_images} separate images of one size. Save them as one stack, or each "
+            "in a file of its own."
         )
-    across, between = _microns(tiff)
+    pixel_microns, slice_microns = _microns(tiff)
     return replace(
         levels[0],
         levels=levels,
         is_slide=len(levels) > 1 or (series.keyframe.is_tiled and levels[0].streamed),
-        microns_per_pixel=across,
-        slice_pixels=between / across if across and between else 1.0,
+        microns_per_pixel=pixel_microns,
+        slice_pixels=slice_microns / pixel_microns if pixel_microns and slice_microns else 1.0,
     )
 
 
@@ -78,14 +78,14 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
     is_rgb = photometric in ("RGB", "YCBCR") and n_stored == sizes.get("S") and n_stored <= 4
     is_colour = is_rgb or palette is not None
     kind: ChannelKind = "colour" if is_colour else "series" if "T" in axes else "separate"
-    # An unspecified fourth sample is no alpha, but a channel such as a fourth MRI sequence.
+    # A fourth sample of unspecified meaning is not alpha. It may be a fourth MRI sequence.
     has_alpha = is_rgb and n_stored == 4 and any(level.keyframe.extrasamples)
     if is_rgb and n_stored == 4 and not has_alpha:
         is_colour, kind = False, "separate"
 
-    def cut(stored: Callable[[], Any], window: Window) -> np.ndarray:
+    def read_window(stored: Callable[[], Any], window: Window) -> np.ndarray:
         parts = dict(zip(spatial, window, strict=True))
-        with decoding(path):
+        with explain_read_errors(path):
             values = np.asarray(stored()[tuple(parts.get(axis, slice(None)) for axis in axes)])
         places = [axes.index(axis) for axis in spatial if axis in axes]
         values = np.moveaxis(values, places, range(-len(places), 0))
@@ -97,15 +97,17 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
                 f"{path} calls its fourth channel transparency, but that looks like an image. Save "
                 "it as OME-TIFF with four channels, or give each an image_<name> column."
             )
-        return on_backdrop(values, white=not is_mask) if has_alpha else values
+        return without_alpha(values, white=not is_mask) if has_alpha else values
 
     streamed = level.nbytes > STREAM_ABOVE_BYTES
     if streamed:
         stored = _on_disk(path, level, files)
-        read = lambda window: cut(stored, window)  # noqa: E731
+        read = lambda window: read_window(stored, window)  # noqa: E731
     else:
         level.parent.filehandle.set_lock(True)  # Levels share a handle, and threads share them.
-        read = held(lambda: cut(lambda: level.asarray(maxworkers=1), whole(shape)))
+        read = cached_reader(
+            lambda: read_window(lambda: level.asarray(maxworkers=1), whole_window(shape))
+        )
     return Raster(
         path=path,
         shape=shape,
@@ -119,7 +121,7 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
 def _on_disk(path: Path, level: Any, files: ExitStack) -> Callable[[], Any]:
     """Return a function that gives an array which reads only what is indexed."""
     if level.dataoffset is not None:
-        # A new map for each read, or else the pages of all earlier reads would stay in memory.
+        # The file is mapped anew for each read, or all that was read before would stay in memory.
         dtype = level.dtype.newbyteorder(level.parent.byteorder)
         return lambda: np.memmap(path, dtype, "r", level.dataoffset, level.shape)
     if math.prod(level.keyframe.chunks) * level.dtype.itemsize > LARGEST_PIECE_BYTES:
@@ -148,12 +150,12 @@ def _microns(tiff: tifffile.TiffFile) -> tuple[float | None, float | None]:
     if tiff.ome_metadata:
         pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels[@PhysicalSizeX]")
         if pixels is not None:
-            across, between = (
+            pixel_microns, slice_microns = (
                 float(pixels.get(f"PhysicalSize{axis}", 0))
                 * MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
                 for axis in "XZ"
             )
-            return across or None, between or None
+            return pixel_microns or None, slice_microns or None
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     unit = {2: 25_400.0, 3: 1e4, 4: 1e3, 5: 1.0}.get(page.resolutionunit)
     pixels_per_unit = page.resolution[0]

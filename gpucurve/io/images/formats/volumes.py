@@ -11,7 +11,14 @@ import numpy as np
 import SimpleITK as sitk
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.raster import ChannelKind, Raster, Shape, decoding, held, whole
+from gpucurve.io.images.raster import (
+    ChannelKind,
+    Raster,
+    Shape,
+    cached_reader,
+    explain_read_errors,
+    whole_window,
+)
 
 MODALITY, TIME_POINTS = "0008|0060", "0020|0105"
 REMEDIES = [
@@ -42,14 +49,14 @@ def open_volume(path: Path, *, is_mask: bool) -> Raster:
         raise InputError(f"{path} mixes slices and time points in its frames. Convert it to NIfTI.")
     shape, n_components = (depth, height, width), header.GetNumberOfComponents()
     if path.name.lower().endswith((".nii", ".nii.gz")):
-        _check_whole(path, tags)
+        _check_complete(path, tags)
     is_colour = n_components == 3 and n_times == 1 and header.GetPixelID() == sitk.sitkVectorUInt8
     n_channels = n_times * n_components
     kind: ChannelKind = "colour" if is_colour else "series" if n_channels > 1 else "separate"
     raster = Raster(
         path=path,
         shape=shape,
-        read=held(lambda: read_voxels(header, shape)),
+        read=cached_reader(lambda: read_voxels(header, shape)),
         n_channels=n_channels,
         channel_kind=kind,
         affine=affine_of(header),
@@ -62,7 +69,7 @@ def read_header(path: Path) -> sitk.ImageFileReader:
     unknown = UNKNOWN_NIFTI if ".nii" in path.name.lower() else UNKNOWN_FORMAT
     header = sitk.ImageFileReader()
     header.SetFileName(str(path))
-    with decoding(path, [*REMEDIES, ("Unable to determine ImageIO", unknown)]):
+    with explain_read_errors(path, [*REMEDIES, ("Unable to determine ImageIO", unknown)]):
         header.ReadImageInformation()
     return header
 
@@ -72,7 +79,7 @@ def read_voxels(header: sitk.ImageFileReader, shape: Shape) -> np.ndarray:
     path = Path(header.GetFileName())
     if header.GetPixelID() == sitk.sitkFloat64:
         header.SetOutputPixelType(sitk.sitkFloat32)
-    with decoding(path, REMEDIES):
+    with explain_read_errors(path, REMEDIES):
         values = sitk.GetArrayFromImage(header.Execute())
     if values.dtype.kind == "c":
         raise InputError(f"{path} holds complex numbers. Save their magnitude.")
@@ -91,8 +98,8 @@ def affine_of(header: sitk.ImageFileReader) -> np.ndarray:
     return affine[:, [2, 1, 0, 3]]
 
 
-def _check_whole(path: Path, tags: Mapping[str, str]) -> None:
-    """Refuse a NIfTI file that was cut short, whose missing voxels SimpleITK would make up."""
+def _check_complete(path: Path, tags: Mapping[str, str]) -> None:
+    """Refuse a truncated NIfTI file, which SimpleITK would read without complaint."""
     n_voxels = math.prod(int(tags[f"dim[{axis + 1}]"]) for axis in range(int(tags["dim[0]"])))
     needed = int(float(tags["vox_offset"])) + n_voxels * int(tags["bitpix"]) // 8
     with path.open("rb") as file:
@@ -112,10 +119,10 @@ def _with_segments(layers: Raster, tags: Mapping[str, str]) -> Raster:
     prefixes = [key.removesuffix("ID") for key in tags if key[7:8].isdigit() and key[-3:] == "_ID"]
 
     def flatten() -> np.ndarray:
-        values = layers.read(whole(layers.shape))
+        values = layers.read(whole_window(layers.shape))
 
         def segment(index: int) -> np.ndarray:
-            # Older files have one layer a segment, and do not say so.
+            # Older files have one layer for each segment, and do not say so.
             prefix = prefixes[index]
             layer = values[int(tags.get(f"{prefix}Layer", prefix[7:-1]))]
             value = tags.get(f"{prefix}LabelValue")
@@ -129,4 +136,6 @@ def _with_segments(layers: Raster, tags: Mapping[str, str]) -> Raster:
     names: dict[float, str] = {
         index + 1: tags.get(f"{prefix}Name", prefix[:-1]) for index, prefix in enumerate(prefixes)
     }
-    return replace(layers, read=held(flatten), n_channels=1, channel_kind="separate", names=names)
+    return replace(
+        layers, read=cached_reader(flatten), n_channels=1, channel_kind="separate", names=names
+    )

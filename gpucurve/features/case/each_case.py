@@ -1,0 +1,97 @@
+"""Open each case and call a function on it, on threads or on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from gpucurve.errors import InputError
+from gpucurve.io.images.case import Case
+from gpucurve.io.images.scan import Scan, open_scan
+from gpucurve.io.manifest.problems import Problems
+from gpucurve.parallel.executors import Workers
+
+LARGE_CASE_VALUES = 2**24
+
+Result = TypeVar("Result")
+
+ParallelMap: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+"""Applies a function to the tiles of one case. It is the built-in `map`, or a thread pool's."""
+
+Work: TypeAlias = Callable[[int, Scan, ParallelMap], Result]
+"""A function of a case's index, its open files, and the `ParallelMap` for its tiles."""
+
+
+def run_each(
+    workers: Workers,
+    cases: Mapping[int, Case],
+    work: Work[Result],
+    microns_per_pixel: float | None,
+) -> Iterator[Result]:
+    """Yield the result of each case in order, and stop at the first `InputError`."""
+    for outcome in _outcomes(workers, cases, work, microns_per_pixel):
+        if isinstance(outcome, InputError):
+            raise outcome
+        yield outcome
+
+
+def run_all(
+    workers: Workers,
+    cases: Sequence[Case],
+    work: Work[Result],
+    problems: Problems,
+    microns_per_pixel: float | None = None,
+    on_done: Callable[[int], None] | None = None,
+) -> list[Result]:
+    """Return the results of the cases that succeed, and add the errors of the rest to `problems`.
+
+    `on_done` is called with the number of cases that have been tried so far.
+    """
+    results = []
+    outcomes = _outcomes(workers, dict(enumerate(cases)), work, microns_per_pixel)
+    for n_done, outcome in enumerate(outcomes, start=1):
+        if isinstance(outcome, InputError):
+            problems.add(None, str(outcome))
+        else:
+            results.append(outcome)
+        if on_done:
+            on_done(n_done)
+    return results
+
+
+def _outcomes(
+    workers: Workers,
+    cases: Mapping[int, Case],
+    work: Work[Result],
+    microns_per_pixel: float | None,
+) -> Iterator[Result | InputError]:
+    """Yield each case's result or error, in order.
+
+    On threads, small cases run side by side. Large ones run one at a time, with their tiles spread
+    over the threads. So more threads do not mean more volumes in memory, and one slide can use
+    every core. On a cluster, each worker is sent the paths of one case.
+    """
+    shared, most = workers.share(work), LARGE_CASE_VALUES if workers.is_local else float("inf")
+    futures = {
+        index: workers.submit(_attempt, shared, index, case, microns_per_pixel, map, most)
+        for index, case in cases.items()
+    }
+    for index, case in cases.items():
+        outcome = futures.pop(index).result()
+        while outcome is None:
+            outcome = _attempt(work, index, case, microns_per_pixel, workers.pool.map, float("inf"))
+        yield outcome
+
+
+def _attempt(
+    work: Work[Result],
+    index: int,
+    case: Case,
+    microns_per_pixel: float | None,
+    parallel_map: ParallelMap,
+    most_values: float,
+) -> Result | InputError | None:
+    """Return a case's result or its error, or None if it has more than `most_values` values."""
+    try:
+        with open_scan(case, microns_per_pixel) as scan:
+            return work(index, scan, parallel_map) if scan.n_values <= most_values else None
+    except InputError as error:
+        return InputError(f"{case.place}: {error}")

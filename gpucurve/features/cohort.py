@@ -1,0 +1,171 @@
+"""Survey a cohort, and make the choices that must be the same for all of its cases."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from gpucurve.errors import InputError, listing
+from gpucurve.features.case.each_case import run_all
+from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey, survey_case
+from gpucurve.features.options import ImageOptions, feature_name
+from gpucurve.features.recipe import Recipe
+from gpucurve.io.images.case import Case
+from gpucurve.io.images.mask_classes import Classes, classes_of_labels, classes_of_masks
+from gpucurve.io.manifest.problems import Problems
+from gpucurve.io.manifest.reading import Manifest
+from gpucurve.parallel.runtime import Runtime
+
+COLOURS = ["red", "green", "blue"]
+MOST_ZOOM = 8  # No image is read at a resolution that is finer than its own by more than this.
+
+
+class Cohort:
+    """A manifest with the user's options: all that a unit needs to plan an extraction.
+
+    No image is opened until `surveys` is first used. What is wrong is gathered in `problems`, so
+    that the user can be told all of it at once.
+    """
+
+    def __init__(
+        self,
+        manifest: Manifest,
+        options: ImageOptions,
+        seed: int,
+        runtime: Runtime,
+        on_surveyed: Callable[[int], None],
+    ) -> None:
+        self.manifest, self.options, self.seed, self.runtime = manifest, options, seed, runtime
+        self.problems = Problems(manifest.path, manifest.problems)
+        self._on_surveyed = on_surveyed
+
+    @cached_property
+    def surveys(self) -> list[Survey]:
+        """The survey of each case that could be read. There is at least one."""
+        cases = self.manifest.cases
+        surveys = run_all(
+            self.runtime.workers,
+            cases,
+            lambda index, scan, _: survey_case(cases[index], scan),
+            self.problems,
+            on_done=self._on_surveyed,
+        )
+        if not surveys:
+            self.problems.raise_if_any()
+        return surveys
+
+    @cached_property
+    def microns_per_pixel(self) -> float | None:
+        """The resolution asked for, or else the cohort's coarsest, so that no image is enlarged."""
+        stated = [survey.microns_per_pixel for survey in self.surveys if survey.microns_per_pixel]
+        chosen = self.options.microns_per_pixel or max(stated, default=None)
+        return None if chosen is None else float(chosen)
+
+    @cached_property
+    def identical_cases(self) -> list[list[Case]]:
+        """The groups of cases that have an image with the same pixels."""
+        groups = defaultdict(list)
+        for survey in self.surveys:
+            for digest in {image.digest for image in survey.images.values()} - {None}:
+                groups[digest].append(survey.case)
+        return [cases for cases in groups.values() if len(cases) > 1]
+
+    def choose_recipe(self, unit: str) -> tuple[Recipe, Classes]:
+        """Return what every unit's recipe has, and the classes, or raise all of `problems`."""
+        self._check_identical_images()
+        self._check_resolutions()
+        channels, series = self._name_channels()
+        classes = self._choose_classes()
+        self.problems.raise_if_any()
+        assert classes is not None
+
+        options, stained = self.options, self._is_stained(channels)
+        mask_kind = "soft" if classes.soft_maximum else "labels"
+        recipe = Recipe(
+            unit=unit,
+            features=[*map(feature_name, options.features)],
+            channels=dict.fromkeys(channels, COLOURS) if stained else channels,
+            series=series,
+            stained=stained,
+            background=options.background or ("glass" if stained else "air"),
+            roi=all(case.roi for case in self.manifest.cases),
+            masks=None if self.manifest.labels else mask_kind,
+            positive=None if options.positive is None else list(options.positive),
+            seed=self.seed,
+        )
+        return recipe, classes
+
+    def _check_identical_images(self) -> None:
+        for cases in self.identical_cases:
+            if len(patients := dict.fromkeys(case.patient for case in cases)) > 1:
+                self.problems.add(
+                    cases[-1].place,
+                    f"the cases {listing(case.name for case in cases)} have identical images under "
+                    f"the patients {listing(patients)}, so a classifier would be tested on what it "
+                    "was trained on. Assign them to one patient, or keep only one of them.",
+                )
+
+    def _check_resolutions(self) -> None:
+        if (chosen := self.microns_per_pixel) is None:
+            return
+        for survey in self.surveys:
+            case, own = survey.case, survey.microns_per_pixel
+            if own is None:
+                self.problems.add(
+                    case.place,
+                    f"{case.first_image} does not state its resolution, so it cannot be read at "
+                    f"{chosen:.4g} microns per pixel. State it in a 'microns_per_pixel' column.",
+                )
+            elif own > MOST_ZOOM * chosen:
+                self.problems.add(
+                    case.place,
+                    f"{case.first_image} has {own:.4g} microns per pixel, which is too coarse to "
+                    f"be read at {chosen:.4g}. Raise `microns_per_pixel`.",
+                )
+
+    def _name_channels(self) -> tuple[dict[str, list[str]], list[list[str]]]:
+        """Return the channels of each sequence, and the groups of them that are time points."""
+        channels, series, dce_series = {}, [], []
+        for name in self.surveys[0].images:
+            images = [survey.images[name] for survey in self.surveys]
+            # Programs often save a grey image as three equal colour channels.
+            are_grey = all(image.is_grey for image in images)
+            counts = [1 if are_grey else image.n_channels for image in images]
+            usual = Counter(counts).most_common(1)[0][0]
+            example = self.surveys[counts.index(usual)]
+            for survey, count in zip(self.surveys, counts, strict=True):
+                if count != usual:
+                    self.problems.add(
+                        survey.case.place,
+                        f"{survey.case.images[name]} has {count} channels or time points, but "
+                        f"{example.case.images[name]} has {usual}. Every case needs the same ones.",
+                    )
+            is_series = example.images[name].kind == "series"
+            numbered = [f"{name}_{'t' if is_series else 'c'}{index}" for index in range(usual)]
+            channels[name] = numbered if usual > 1 else [name]
+            if usual > 1 and is_series:
+                series.append(channels[name])
+            elif name.startswith("dce"):
+                dce_series += channels[name]
+        return channels, [*series, dce_series] if dce_series else series
+
+    def _choose_classes(self) -> Classes | None:
+        manifest, options = self.manifest, self.options
+        if manifest.problems or len(self.surveys) < len(manifest.cases):
+            return None  # A class may seem absent only because its file could not be read.
+        try:
+            if manifest.labels:
+                return classes_of_labels(manifest.labels, options.positive)
+            masks = [survey.mask for survey in self.surveys if survey.mask]
+            return classes_of_masks(masks, options.positive, options.masks)
+        except InputError as error:
+            self.problems.add(None, str(error))
+            return None
+
+    def _is_stained(self, channels: dict[str, list[str]]) -> bool:
+        """Return whether each case is one colour image, and the typical one is bright."""
+        name, used = next(iter(channels.items()))
+        images = [survey.images[name] for survey in self.surveys]
+        if len(channels) > 1 or len(used) != 3 or any(it.kind != "colour" for it in images):
+            return False
+        return statistics.median(image.brightness for image in images) > STAINED_BRIGHTNESS

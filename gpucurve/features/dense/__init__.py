@@ -1,0 +1,1 @@
+"""Pixels and regions: rows that cover an image in a regular grid, and so can be mapped."""

@@ -1,0 +1,117 @@
+"""Extract a cohort's pixels or regions: sample the cells of each case, and measure those."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.features.case.each_case import ParallelMap, run_each
+from gpucurve.features.case.preparation import prepare_case
+from gpucurve.features.case.rows import CaseRows
+from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
+from gpucurve.features.cohort import Cohort
+from gpucurve.features.dense.gpu_check import measures_agree
+from gpucurve.features.dense.left_out import check_background_loss, left_out_notes
+from gpucurve.features.dense.sampling import sample_cells
+from gpucurve.features.unit import Extractor, Unit
+from gpucurve.io.images.raster import Window, window_shape
+from gpucurve.io.images.scan import Scan
+from gpucurve.parallel.devices import target_for
+from gpucurve.parallel.executors import Workers
+from gpucurve_kernels.target import CPU
+
+MOST_ROWS = 100_000_000
+SAME_SPACING = 1.1  # Regions count as one size while the spacings differ by less than this factor.
+
+
+class GridExtractor(Extractor):
+    """The extractor of any unit that has `grid_features`."""
+
+    def __init__(
+        self,
+        unit: Unit,
+        cohort: Cohort,
+        *,
+        region_size: int | None = None,
+        step_mm: float | None = None,
+    ) -> None:
+        _check_row_count(cohort, unit, region_size or 1)
+        recipe, self.classes = cohort.choose_recipe(unit.name)
+        self.recipe = replace(
+            recipe,
+            region_size=region_size,
+            microns_per_pixel=cohort.microns_per_pixel,
+            step_mm=step_mm,
+            rows_per_class=cohort.options.row_cap,
+            engine=cohort.runtime.workers.call(_working_engine, cohort.runtime.device),
+        )
+        features = unit.grid_features(self.recipe, cohort.options.features)
+        assert features is not None
+        self._features, self._surveys = features, cohort.surveys
+        self._manifest_path = cohort.manifest.path
+        self._is_background_guessed = cohort.options.background is None
+
+    def measure(self, indexes: Sequence[int], workers: Workers) -> Iterator[CaseRows]:
+        cases = {index: self._surveys[index].case for index in indexes}
+        return run_each(workers, cases, self.measure_case, self.recipe.microns_per_pixel)
+
+    def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
+        survey, classes = self._surveys[index], self.classes
+        case = prepare_case(survey, scan, self.recipe, self._features.planes, parallel_map)
+        thumbnail = Thumbnail(case) if gets_thumbnail(index, len(self._surveys)) else None
+
+        def labels_in(window: Window) -> np.ndarray:
+            if not (scan.mask and survey.mask):
+                return np.full(window_shape(window), classes.code(survey.case.label or ""), np.int8)
+            labels = classes.decode(scan.mask.read(window)[0], survey.mask)
+            if thumbnail:
+                thumbnail.add_labels(window, labels)
+            return labels
+
+        sample = sample_cells(survey.case.name, case, labels_in, len(classes.names), parallel_map)
+        target = target_for(self.recipe.engine, measures_agree)
+        return CaseRows(
+            features=self._features.measure(case, sample.corners, target, parallel_map),
+            labels=sample.labels,
+            weights=sample.weights,
+            coordinates=(sample.corners * scan.first.shape // scan.shape).astype(np.int32),
+            pixel_counts=sample.pixel_counts,
+            thumbnail=thumbnail.jpeg() if thumbnail else None,
+        )
+
+    def review(self, measured: Sequence[CaseRows]) -> list[Note]:
+        surveys, background = self._surveys, self.recipe.background
+        counts = [rows.pixel_counts for rows in measured]
+        if self._is_background_guessed:
+            check_background_loss(self._manifest_path, surveys, counts, background)
+        return [*self._spacing_notes(), *left_out_notes(surveys, counts, background)]
+
+    def _spacing_notes(self) -> Iterator[Note]:
+        spacings = [survey.finest_mm for survey in self._surveys if survey.finest_mm]
+        if self.recipe.region_size and spacings and max(spacings) > SAME_SPACING * min(spacings):
+            yield Note(
+                f"Pixels are from {min(spacings):.3g} to {max(spacings):.3g} mm wide, so regions "
+                "differ in size between cases.",
+                NoteKind.RESOLUTION,
+            )
+
+
+def _working_engine(device: str) -> str:
+    return "cpu" if target_for(device, measures_agree) is CPU else "cuda"
+
+
+def _check_row_count(cohort: Cohort, unit: Unit, cell_px: int) -> None:
+    if cohort.options.row_cap is not None:
+        return
+    n_rows = 0.0
+    for survey in cohort.surveys:
+        zoom = (survey.microns_per_pixel or 1) / (cohort.microns_per_pixel or 1)
+        n_rows += math.prod(survey.shape) * (zoom / cell_px) ** 2
+    if n_rows > MOST_ROWS:
+        cohort.problems.add(
+            None,
+            f"The images hold {n_rows:,.0f} {unit.noun}s, and at most {MOST_ROWS:,} rows can be "
+            "kept. Set `rows_per_class` to a number.",
+        )

@@ -1,0 +1,37 @@
+"""What extraction and maps need of features that can be measured all over an image.
+
+A *cell* is one square of the grid that covers an image: a pixel, or a region.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from gpucurve.features.case.each_case import ParallelMap
+from gpucurve.features.case.preparation import PreparedCase
+from gpucurve.features.case.survey import Survey
+from gpucurve.features.recipe import Recipe
+from gpucurve_kernels.target import Target
+
+
+class GridFeatures(ABC):
+    """A choice of features for the cells of a grid.
+
+    Attributes
+    ----------
+    planes : list of str
+        The planes whose normalisation `measure` needs, to be given to `prepare_case`.
+    """
+
+    recipe: Recipe
+    planes: list[str]
+
+    @abstractmethod
+    def measure(
+        self, case: PreparedCase, corners: np.ndarray, target: Target, parallel_map: ParallelMap
+    ) -> dict[str, np.ndarray]:
+        """Return each feature of the cells that begin at `corners`, (n_cells, 3)."""
+
+    @abstractmethod
+    def check_new_image(self, survey: Survey, n_axes: int | None) -> None:
+        """Refuse an image that cannot be measured as a model's were, which had `n_axes` axes."""

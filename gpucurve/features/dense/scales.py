@@ -1,0 +1,41 @@
+"""Choose a cohort's scale: the step of the pixel features, or the size of a region."""
+
+import statistics
+
+from gpucurve.errors import keyword
+from gpucurve.features.cohort import MOST_ZOOM, Cohort
+
+
+def choose_step_mm(cohort: Cohort) -> float | None:
+    """Return the step asked for, or else the median over the scans of their finest spacing."""
+    spacings = [survey.finest_mm for survey in cohort.surveys if survey.finest_mm]
+    if not spacings:
+        if cohort.options.step_mm:
+            cohort.problems.add(
+                None, "No image states its spacing in millimetres. Leave `step_mm` out."
+            )
+        return None
+    step = cohort.options.step_mm or statistics.median_low(spacings)
+    for survey in cohort.surveys:
+        if survey.finest_mm and not 1 / MOST_ZOOM <= step / survey.finest_mm <= MOST_ZOOM:
+            cohort.problems.add(
+                survey.case.place,
+                f"the voxels are {survey.finest_mm:.3g} mm apart, which differs from the step of "
+                f"{step:.3g} mm by a factor of more than {MOST_ZOOM}. Check the file's units, or "
+                "`step_mm`.",
+            )
+    return step
+
+
+def choose_region_size(cohort: Cohort) -> int:
+    """Return the size asked for, and report the images that are too small for it."""
+    side = cohort.options.region_size
+    for survey in cohort.surveys:
+        _, height, width = survey.shape
+        if min(height, width) < side:
+            cohort.problems.add(
+                survey.case.place,
+                f"the image is {width} x {height} pixels, smaller than a region of {side}. Lower "
+                f"`region_size`, or use {keyword('unit', 'pixel')}.",
+            )
+    return side

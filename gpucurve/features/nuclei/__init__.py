@@ -1,0 +1,1 @@
+"""One row for each case, which describes how its nuclei are arranged."""

@@ -1,0 +1,96 @@
+"""Where the rows of a dataset, a study or a model came from, as its stored settings tell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from gpucurve.errors import counted
+from gpucurve.features import UNITS
+from gpucurve.features.recipe import Recipe
+from gpucurve.features.unit import TINT_CAPTION, Unit
+
+# Without these settings, a new image cannot be measured as the cohort's images were.
+MEASURING_SETTINGS = frozenset(
+    {"channels", "series", "stained", "background", "region_size", "microns_per_pixel", "step_mm"}
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The typed view of `Dataset.settings`, `Model.settings` or a study's source.
+
+    Attributes
+    ----------
+    unit : Unit or None
+        None for a table, for arrays, and for a cohort file that names no known unit.
+    recipe : Recipe
+        It has its defaults wherever the settings are silent.
+    is_repeatable : bool
+        Whether the settings say enough to measure a new image in the same way.
+    has_case_labels : bool
+        Whether the rows come from images that had one label each, and no masks.
+    is_synthetic : bool
+        Whether the images are a demo's phantoms.
+    n_source_rows : int or None
+        If the rows are a sample of a cohort that was too large to hold, its number of rows.
+    n_axes : int or None
+        For a model, whether it was trained on 2-D or on 3-D images.
+
+    Examples
+    --------
+    >>> origin = Origin.of({"unit": "region", "region_size": 30, "masks": "soft"})
+    >>> origin.row_noun, origin.has_masks, origin.describe_features(n_rows=900, n_features=14)
+    ('region', True, 'Each region of 30 x 30 pixels was described by 14 features.')
+    >>> Origin.of({}).describe_features(n_rows=900, n_features=14)
+    'Each of 900 samples was described by 14 features.'
+    """
+
+    unit: Unit | None
+    recipe: Recipe
+    is_repeatable: bool
+    has_case_labels: bool
+    is_synthetic: bool
+    n_source_rows: int | None
+    n_axes: int | None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """Read stored settings, which may be partial or empty."""
+        name = str(settings.get("unit"))
+        unit = UNITS[name] if name in UNITS else None  # noqa: SIM401 (an unknown name raises)
+        recipe = (unit.recipe_type if unit else Recipe).from_settings(settings)
+        return cls(
+            unit=unit,
+            recipe=recipe,
+            is_repeatable=settings.keys() >= MEASURING_SETTINGS,
+            has_case_labels="masks" in settings and not recipe.masks,
+            is_synthetic=bool(settings.get("synthetic")),
+            n_source_rows=settings.get("source_rows"),
+            n_axes=settings.get("n_axes"),
+        )
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether the labels came from masks or outlines."""
+        return bool(self.recipe.masks)
+
+    @property
+    def are_rows_sampled(self) -> bool:
+        """Whether each case gave only a limited number of rows of each class."""
+        return bool(self.recipe.rows_per_class)
+
+    @property
+    def row_noun(self) -> str:
+        """What one row is called in a sentence. Its plural adds an s."""
+        return self.unit.noun if self.unit else "row"
+
+    @property
+    def thumbnail_caption(self) -> str:
+        """The sentences that explain the thumbnails of the cases."""
+        return self.unit.thumbnail_caption(self.recipe) if self.unit else TINT_CAPTION
+
+    def describe_features(self, *, n_rows: int, n_features: int) -> str:
+        """Return the sentence of a methods paragraph that describes the features."""
+        if self.unit:
+            return self.unit.describe_features(self.recipe, n_features)
+        return f"Each of {n_rows:,} samples was described by {counted(n_features, 'feature')}."

@@ -1,0 +1,40 @@
+"""A case: the files that belong to one scan, slide or picture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """The files and the label of one case, as one row of a manifest lists them.
+
+    Attributes
+    ----------
+    images : mapping of str to Path
+        Each sequence by name. All are resampled onto the grid of the first.
+    mask : Path or None
+        None for a case that has a `label`, or in which nothing is marked.
+    roi : Path or None
+        The region of interest, as a mask or as outlines.
+    points : Path or None
+        A table of nuclei. It need not exist unless it is used.
+    microns_per_pixel : float or None
+        The images' own resolution, if the user has stated it.
+    place : str
+        Where the case is listed, such as the manifest and its line. Messages begin with it.
+    """
+
+    name: str
+    patient: str
+    images: Mapping[str, Path]
+    mask: Path | None = None
+    roi: Path | None = None
+    points: Path | None = None
+    label: str | None = None
+    microns_per_pixel: float | None = None
+    place: str = ""
+
+    @property
+    def first_image(self) -> Path:
+        return next(iter(self.images.values()))

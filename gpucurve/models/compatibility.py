@@ -1,0 +1,83 @@
+"""Check that a new image can be measured as a model's training images were, or say why not."""
+
+from dataclasses import replace
+
+from gpucurve.errors import InputError, listing
+from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey
+from gpucurve.features.dense.grid import GridFeatures
+from gpucurve.features.origin import Origin
+from gpucurve.features.recipe import Recipe
+from gpucurve.io.images.case import Case
+
+# Whether a cohort is stained is decided by its median brightness. One image may be this far off.
+BRIGHTNESS_TOLERANCE = 0.2
+MOST_COARSENESS = 4  # An image's pixels may be up to this many times as wide as the model's.
+
+
+def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures:
+    """Return what measures a model's features all over an image, or refuse the model."""
+    try:
+        features = origin.unit.grid_features(origin.recipe, feature_names) if origin.unit else None
+    except InputError as error:
+        if origin.is_repeatable:
+            raise InputError(
+                "The model uses a feature function of your own, which it does not store. Give rows "
+                "from gpucurve.extract to its predict_proba, or train with built-in features."
+            ) from error
+        features = None
+    if features is None or not origin.is_repeatable:
+        raise InputError(
+            "The model was not trained on the pixels or regions that gpucurve extracts, so it "
+            "cannot draw a map. In Python, give its features to gpucurve.load(MODEL).predict_proba."
+        )
+    return features
+
+
+def with_model_sequences(case: Case, recipe: Recipe) -> Case:
+    """Return a case with its sequences under the model's names, and in the model's order."""
+    wanted, images = list(recipe.channels), dict(case.images)
+    if len(wanted) == 1 and list(images) == ["image"]:
+        images = {wanted[0]: images["image"]}
+    if set(images) != set(wanted):
+        headers = (name if name == "image" else f"image_{name}" for name in wanted)
+        raise InputError(
+            f"{case.place}: the model takes the sequences {listing(wanted)}, but this case has "
+            f"{listing(images)}. Give a manifest with the image columns {listing(headers)}."
+        )
+    if recipe.roi and case.roi is None:
+        raise InputError(
+            f"{case.place}: the model normalises each image by the values in its region of "
+            "interest, but this case has none. Give a manifest with a 'roi' column."
+        )
+    return replace(case, images={name: images[name] for name in wanted})
+
+
+def check_like_training_images(survey: Survey, recipe: Recipe) -> None:
+    """Refuse images with other channels, another kind of stain, or too coarse a resolution."""
+    for name, channels in recipe.channels.items():
+        image, path = survey.images[name], survey.case.images[name]
+        if image.n_channels != len(channels) and not (image.is_grey and len(channels) == 1):
+            raise InputError(
+                f"{path} has {image.n_channels} channels or time points, but the model takes "
+                f"{len(channels)}: {listing(channels)}. Give the channels that it was trained on."
+            )
+        is_colour = image.kind == "colour" and not image.is_grey and len(recipe.channels) == 1
+        excess = image.brightness - STAINED_BRIGHTNESS
+        if recipe.stained and not (is_colour and excess > -BRIGHTNESS_TOLERANCE):
+            raise InputError(
+                f"{path} is not a bright colour image, but the model was trained on stained "
+                "tissue. Use a model that was trained on images like this one."
+            )
+        if not recipe.stained and is_colour and excess > BRIGHTNESS_TOLERANCE:
+            raise InputError(
+                f"{path} looks like stained tissue, which the model was not trained on. Use a "
+                "model that was trained on images like this one."
+            )
+
+    wanted, own = recipe.microns_per_pixel, survey.microns_per_pixel
+    if wanted and not (own and own <= MOST_COARSENESS * wanted):
+        stated = f"has {own:.4g} microns per pixel" if own else "does not state its resolution"
+        raise InputError(
+            f"{survey.case.first_image} {stated}, and the model reads images at {wanted:.4g} "
+            "microns per pixel. Give the image's true resolution with `microns_per_pixel`."
+        )

@@ -1,0 +1,165 @@
+"""Each format's public test files, and a few cases of the public cohorts."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pandas as pd
+import pytest
+import SimpleITK as sitk
+from PIL import Image
+
+from gpucurve import InputError
+from gpucurve.io.images.formats.opening import open_raster
+from gpucurve.io.images.formats.outlines import read_outlines
+from gpucurve.io.images.raster import whole_window
+from tests.image_files import column, painted
+
+
+@pytest.fixture
+def formats(real_data):
+    return real_data / "formats"
+
+
+def read(path, **options):
+    with ExitStack() as files:
+        image = open_raster(path, files, **options)
+        return image, image.read(whole_window(image.shape))
+
+
+def first_cases(cohort, folder, n_cases):
+    for row in pd.read_csv(folder / "manifest.csv").head(n_cases).itertuples():
+        cohort.add(folder / row.image, mask=folder / row.mask, patient=row.patient)
+    return cohort
+
+
+def test_every_file_is_read_or_refused_with_its_cause(formats):
+    refused = {}
+    for path in [*formats.glob("*/*.*"), *formats.glob("nifti/*/*"), *formats.glob("dicom/*/*/")]:
+        try:
+            if path.parent.name == "annotations":
+                assert any(outline.area.area > 1000 for outline in read_outlines(path))
+            else:
+                image, values = read(path)
+                assert values.shape == (image.n_channels, *image.shape)
+        except InputError as error:
+            refused[path.name] = str(error)
+
+    causes = {
+        "missing_slice": "gap of 6 mm",
+        "example_nifti2.nii.gz": "NIfTI-2",
+        "BallBinary30x30x30_bz2.nrrd": "bzip2",
+        "test_simple4d_raw.nrrd": "which of its four axes is time",
+        "BallBinary30x30x30.raw": ".nhdr header",
+        "image10x10x10.zraw": ".mhd header",
+        "image128x256RGB.zraw": ".mhd header",
+        "multifile.companion.ome": ".ome.tiff files",
+        "liver.dcm": "DICOM segmentation",
+        "partial_overlaps.dcm": "DICOM segmentation",
+    }
+    assert refused.keys() == causes.keys()
+    assert all(cause in refused[name] for name, cause in causes.items())
+
+
+@pytest.mark.parametrize(
+    ("pattern", "shape"),
+    [
+        ("dicom/MR_small*", (1, 1, 64, 64)),
+        ("dicom/emri_small*", (1, 10, 64, 64)),
+        ("mha/image10x10x10.mh?", (1, 10, 10, 10)),
+        ("ome_tiff/multifile-Z*", (1, 5, 24, 18)),
+    ],
+)
+def test_encodings_of_one_image_agree(formats, pattern, shape):
+    first, *others = (read(path)[1] for path in formats.glob(pattern))
+
+    assert first.shape == shape
+    assert others
+    for values in others:
+        np.testing.assert_array_equal(values, first)
+
+
+def test_t2_and_adc_are_aligned_as_simpleitk_aligns_them(cohort, formats):
+    t2, adc = (formats / "dicom" / "prostatex_0000" / name for name in ("t2_tra", "adc"))
+    fixed, moving = (
+        sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(it))) for it in (t2, adc)
+    )
+    expected = sitk.GetArrayFromImage(sitk.Resample(sitk.Cast(moving, sitk.sitkFloat32), fixed))
+    mask = cohort.tiff(np.uint8(expected > 1000))
+
+    dataset = cohort.add(t2, image_adc=adc, mask=mask).extract(rows_per_class=2000)
+
+    places = tuple(dataset.coordinates.T)
+    assert np.corrcoef(column(dataset, "adc_intensity"), expected[places])[0, 1] > 0.9999
+    first = sitk.GetArrayFromImage(fixed)[places]
+    assert np.corrcoef(column(dataset, "image_intensity"), first)[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("nifti/prostate/img.nii.gz", "nifti/prostate/seg_two_labels.nii.gz"),
+        ("nrrd/breast1_image.nrrd", "nrrd/breast1_label.nrrd"),
+        ("nrrd/prostate_phantom_subvolume.nrrd", "nrrd/prostate_phantom_subvolume-label.nrrd"),
+    ],
+)
+def test_cropped_scans_keep_every_voxel(cohort, formats, image, mask):
+    dataset = cohort.add(formats / image, mask=formats / mask).extract(rows_per_class=50)
+
+    _, counts = np.unique(
+        sitk.GetArrayFromImage(sitk.ReadImage(formats / mask)), return_counts=True
+    )
+    np.testing.assert_allclose(np.bincount(dataset.labels, dataset.weights), counts)
+
+
+def test_a_slicer_segment_is_picked_by_name(cohort, formats):
+    mask = formats / "nrrd" / "SegmentationOverlapping.seg.nrrd"
+    cohort.add(formats / "nrrd" / "CTChest4.nrrd", mask=mask)
+
+    dataset = cohort.extract(positive="right lung")
+
+    assert 30_000 < dataset.labels.sum() < 35_000
+    assert np.median(dataset.features[dataset.labels == 1]) < np.median(dataset.features) - 0.5
+
+
+def test_hippocampus_crops_lose_nothing_and_are_comparable(cohort, real_data):
+    dataset = first_cases(cohort, real_data / "msd_hippocampus", 8).extract(rows_per_class=200)
+
+    assert dataset.class_names == ("0", "1", "2")
+    assert not dataset.notes
+    means = [
+        dataset.features[(dataset.case_index == n) & (dataset.labels > 0)].mean() for n in range(8)
+    ]
+    assert np.ptp(means) < 0.5
+
+
+def test_anti_aliased_gland_masks_are_cut_at_half(cohort, real_data):
+    dataset = first_cases(cohort, real_data / "ebhi_seg", 2).extract(background="none")
+
+    expected = np.asarray(Image.open(cohort.rows[0]["mask"]).convert("L")) > 127
+    np.testing.assert_array_equal(painted(dataset, (224, 224)), expected)
+
+
+def test_brain_slices_lose_their_air_and_none_of_their_lesions(cohort, real_data):
+    dataset = first_cases(cohort, real_data / "tcga_lgg", 5).extract()
+
+    assert 0.3 < len(dataset.labels) / (5 * 256 * 256) < 0.7
+    assert dataset.labels.sum() == sum(
+        np.count_nonzero(read(row["mask"])[1]) for row in cohort.rows
+    )
+
+
+def test_aperio_outlines_fall_on_nuclei(cohort, real_data):
+    dataset = first_cases(cohort, real_data / "monuseg", 1).extract(rows_per_class=500)
+
+    red = column(dataset, "red_intensity")
+    assert red[dataset.labels == 1].mean() < red[dataset.labels == 0].mean() - 1
+
+
+def test_slides_lose_their_glass(cohort, formats):
+    small, large = sorted((formats / "svs").glob("*.svs"))
+    cohort.add(small, label="a").add(large, label="b", microns_per_pixel=0.25)
+
+    dataset = cohort.extract("region", rows_per_class=20)
+
+    shares = np.bincount(dataset.labels, dataset.weights) * 900 / [2220 * 2967, 2221 * 1783]
+    np.testing.assert_allclose(shares, [0.4, 0.65], atol=0.05)
