@@ -29,6 +29,9 @@ class NoteKind(StrEnum):
 class Note(str):
     """A remark in whole sentences. It is a string that also has a `kind`.
 
+    The remark may name patients, cases or files. `shareable` says the same without any of those
+    names, and is the only form that reports hold. If it is empty, reports leave the note out.
+
     Examples
     --------
     >>> note = Note("Each row counts as one patient.", NoteKind.PATIENTS)
@@ -37,14 +40,20 @@ class Note(str):
     """
 
     kind: NoteKind
+    shareable: str
 
-    def __new__(cls, text: str, kind: NoteKind = NoteKind.OTHER) -> Self:
+    def __new__(cls, text: str, kind: NoteKind = NoteKind.OTHER, shareable: str = "") -> Self:
         note = super().__new__(cls, text)
-        note.kind = NoteKind(kind)
+        note.kind, note.shareable = NoteKind(kind), shareable
         return note
 
+    @classmethod
+    def public(cls, text: str, kind: NoteKind) -> Self:
+        """Return a note that names no patient, case or file, and so can be shared as it is."""
+        return cls(text, kind, text)
+
     def __getnewargs__(self) -> tuple[Any, ...]:
-        return str(self), self.kind
+        return str(self), self.kind, self.shareable
 
 
 def as_notes(texts: Any) -> tuple[Note, ...]:

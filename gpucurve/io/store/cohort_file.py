@@ -41,6 +41,7 @@ def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
         file["thumbnails"] = json.dumps(dict(dataset.thumbnails))
         texts = {name: getattr(dataset, name) for name in TEXTS}
         texts |= {"notes": dataset.notes, "note_kinds": [note.kind for note in dataset.notes]}
+        texts["shareable_notes"] = [note.shareable for note in dataset.notes]
         for name, values in texts.items():
             file[name] = np.array([*map(str, values)], dtype=h5py.string_dtype())
 
@@ -55,9 +56,11 @@ def read_cohort(path: str | os.PathLike[str]) -> Dataset:
 def open_cohort(path: Path) -> Iterator[Dataset]:
     """Yield a dataset whose arrays are still in the file, and are read by slicing."""
     with COHORT.reading(path) as file:
-        kinds = _texts(file["note_kinds"]) if "note_kinds" in file else ()
+        about_notes = (
+            _texts(file[it]) if it in file else () for it in ("note_kinds", "shareable_notes")
+        )
         dataset = Dataset(
-            notes=stored_notes(_texts(file["notes"]), kinds),
+            notes=stored_notes(_texts(file["notes"]), *about_notes),
             settings=json.loads(file.attrs.get("settings", "{}")),
             thumbnails=json.loads(file["thumbnails"][()]) if "thumbnails" in file else {},
             **{name: file[name] for name in ARRAYS},

@@ -13,17 +13,21 @@ OLD_OPENINGS = {
 }
 
 
-def stored_notes(texts: Sequence[str], kinds: Sequence[str] = ()) -> tuple[Note, ...]:
+def stored_notes(
+    texts: Sequence[str], kinds: Sequence[str] = (), shareable: Sequence[str] = ()
+) -> tuple[Note, ...]:
     """Pair notes with their stored kinds, or recognise their wording if those are absent.
 
     A kind that only a later release knows is read as `NoteKind.OTHER`.
     """
     if len(kinds) != len(texts):
         kinds = [*map(_kind_by_wording, texts)]
+    if len(shareable) != len(texts):
+        shareable = [""] * len(texts)
     known = set(NoteKind)
     return tuple(
-        Note(text, NoteKind(kind) if kind in known else NoteKind.OTHER)
-        for text, kind in zip(texts, kinds, strict=True)
+        Note(text, NoteKind(kind) if kind in known else NoteKind.OTHER, public)
+        for text, kind, public in zip(texts, kinds, shareable, strict=True)
     )
 
 
