@@ -20,7 +20,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 PATHS = [str(ROOT), str(ROOT / "kernels")]
 TEST_SECONDS = 300
-KINDS = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest"]
+KINDS = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest", "boost", "logistic", "lasso"]
 
 
 def pilot(n_patients, n_rows):
@@ -47,14 +47,14 @@ def timed(data, kind, engine, repeats, permutations):
 def row(data, kind, repeats=50, permutations=50):
     first_use = 3 * timed(data, kind, "cuda", 1, 0)[0]
     timed(data, kind, "cpu", 1, 0)
-    few = 1 if kind == "forest" else min(repeats, 10)
+    few = 1 if kind in ("forest", "boost") else min(repeats, 10)
     cpu, expected = timed(data, kind, "cpu", few, permutations)
     cuda, got = timed(data, kind, "cuda", repeats, permutations)
     ours, theirs = (study.record.counts for study in (got, expected))
     difference = np.abs(ours.missed[:, :, :few] - theirs.missed).sum() / theirs.tested.sum()
     assert difference < 0.005, f"{kind}: the counts of mistakes differ by {difference:.2%} of rows"
     against_cuml = "-"
-    if find_spec("cuml") and kind != "c45":
+    if find_spec("cuml") and kind not in ("c45", "boost"):
         timed(data, kind, "cuml", 1, 0)
         against_cuml = f"{timed(data, kind, 'cuml', 1, min(permutations, 9))[0] / cuda:,.1f}x"
     return (

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ import tifffile
 from PIL import Image
 
 import gpucurve
+from gpucurve.io.images.formats.opening import open_raster
+from gpucurve.io.images.raster import whole_window
 
 
 def noise(*shape, seed=0):
@@ -48,6 +51,13 @@ def painted(dataset, shape, case=0, values=None):
     return image
 
 
+def read(path, window=None, **options):
+    """Return an image, and its values."""
+    with ExitStack() as files:
+        image = open_raster(path, files, **options)
+        return image, image.read(window or whole_window(image.shape))
+
+
 def column(dataset, name):
     return dataset.features[:, dataset.feature_names.index(name)]
 
@@ -79,6 +89,25 @@ class Cohort:
                 small = np.asarray(Image.fromarray(values).reduce(2**level))
                 file.write(small, subfiletype=int(level > 0), **{"metadata": None} | options)
         return path
+
+    def leica(self, values, left, top):
+        """Write an SCN slide whose scanned area starts at (left, top) of a larger frame."""
+        height, width, _ = values.shape
+        size, view = f'sizeX="{width}" sizeY="{height}"', f'offsetX="{left}000" offsetY="{top}000"'
+        description = (
+            '<scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">'
+            f'<collection sizeX="{left + width + 30}000" sizeY="{top + height}000">'
+            "<barcode>MA==</barcode><image><creationDate>2020-01-01T00:00:00Z</creationDate>"
+            '<device model="m" version="1"/>'
+            f'<pixels {size}><dimension {size} r="0" ifd="0"/></pixels>'
+            f'<view sizeX="{width}000" sizeY="{height}000" {view}/><scanSettings>'
+            "<objectiveSettings><objective>20</objective></objectiveSettings><illuminationSettings>"
+            "<numericalAperture>0.4</numericalAperture>"
+            "<illuminationSource>brightfield</illuminationSource>"
+            "</illuminationSettings></scanSettings></image></collection></scn>"
+        )
+        layout = {"tile": (64, 64), "compression": "zlib", "metadata": None}
+        return self.tiff(values, ".scn", description=description, **layout)
 
     def volume(self, values, suffix=".nii.gz", spacing=None, origin=None, direction=None, tags=()):
         """Write a scan. Its geometry is in x, y, z order."""

@@ -1,11 +1,14 @@
 """Small seeded pilots."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from gpucurve.engines.batch_runner import BatchRunner, Stack
 from gpucurve.io.tables.sources import dataset_from_arrays
-from gpucurve.sampling.design import design_for
-from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
+from gpucurve_kernels.target import CPU
 
 
 def table(n_rows=30, n_features=4, n_classes=2, shift=1.5, seed=0):
@@ -23,10 +26,34 @@ def look_alikes(n_patients, n_rows, seed):
     return X, rng.permutation(np.arange(n_patients) % 2)[patients], patients
 
 
-def protocol_of(X, y, patients=None, **options):
+def design_of(X, y, patients=None, **options):
     settings = Settings(**{"repeats": 5, "permutations": 4} | options)
-    dataset = dataset_from_arrays(X, y, patients)
-    return design_for(draw_pilot(dataset, settings.rows_per_patient, settings.seed), settings)
+    return settings.design(arrange_pilot(dataset_from_arrays(X, y, patients), settings.seed))
+
+
+class Batch(NamedTuple):
+    """Rows of a design's pilot, and the training rows' labels and weights under each labelling."""
+
+    train: np.ndarray
+    test: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    seeds: np.ndarray
+
+
+def batches_of(design, size, for_signal=False):
+    """Return what each repeat at one size trains and tests on."""
+    own = design.signal if for_signal else design.curve
+    first = design.sizes.index(size) * own.n_repeats
+    stack = Stack(for_signal, range(first, first + own.n_repeats), range(own.n_labellings))
+    drawn, fits = BatchRunner(design, CPU).prepare(stack)
+    return [
+        Batch(
+            drawn.train[at, :n], drawn.scored[at, : drawn.n_test[at]],
+            fits.labels[at, :, :n], fits.weights[at, :, :n], fits.seeds[at],
+        )
+        for at, n in enumerate(drawn.n_train)
+    ]  # fmt: skip
 
 
 def masks(n_patients, n_rows, *, shift=2.0, between=0.5, prevalence=0.2, n_features=3, seed=0):

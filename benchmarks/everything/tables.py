@@ -16,8 +16,13 @@ from gpucurve.io.tables.reading import read_table
 from gpucurve.io.tables.sources import dataset_from_table
 
 FILES = {
+    "45 x 13": (45, 13, {}),
+    "120 x 1,000": (120, 1000, {}),
     "300 x 2,000": (300, 2000, {}),
     "300 x 2,000 with decimal commas": (300, 2000, {"sep": ";", "decimal": ","}),
+    "40 x 20,000": (40, 20_000, {}),
+    "3,000 x 30": (3000, 30, {}),
+    "200,000 x 5": (200_000, 5, {}),
     "200,000 x 30": (200_000, 30, {}),
 }
 

@@ -5,147 +5,117 @@ import functools
 import numpy as np
 import pandas as pd
 
-from benchmarks.forecast.fitting import Trainer, cases_of
+from benchmarks.forecast.fitting import fit_prior, fold_of
 from gpucurve.curves.backtested_range import HORIZON, PILOTS_AHEAD
-from gpucurve.curves.forecast import curves_from
-from gpucurve.curves.planning import crossovers, probability_best, recruitment
-from gpucurve.curves.power_law import fit_power_law
-from gpucurve.curves.prior import PROBES
+from gpucurve.curves.choice import crossovers, probability_best
+from gpucurve.curves.curve import forecast_of
+from gpucurve.curves.forecast import outlines
+from gpucurve.curves.planning import LEAST_CLEARANCE, first_size
 
-IMAGE_TARGET = 80
-
-
-class HeldOut:
-    """Forecasts tasks from priors that are fitted, and calibrated, without their families."""
-
-    def __init__(self, training):
-        trainer = functools.cache(lambda way: Trainer(cases_of(training, way)))
-        self._prior = functools.cache(lambda way, family: trainer(way).prior(without=family))
-
-    def pairs(self, tasks, way):
-        """Return each pilot's case, with its curves by classifier."""
-        return [
-            (case, curves_of(case, self._prior(way, case.task.family)))
-            for case in cases_of(tasks, way)
-        ]
+AT = 200  # the size at which a plan's classifier is chosen, as it is by default
+TARGETS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6)  # as losses
+GRID = np.geomspace(1, 5000, 60)
 
 
-def curves_of(case, prior):
-    curves = curves_from(case.own, case.probes, case.kinds, case.test, prior)
-    return dict(zip(case.task.classifiers, curves, strict=False))
+def held_out(training, scored):
+    """Yield each scored case with its classifiers' outlines, from a prior without its fold."""
+    prior = functools.cache(lambda fold: fit_prior([it for it in training if fold_of(it) != fold]))
+    for case in scored:
+        own = prior(fold_of(case))
+        found = outlines(case.seen, case.laws(own), own, np.append(GRID, case.known[0]))
+        yield case, dict(zip(case.names, found, strict=True))
 
 
-def targets(case):
-    """Yield each size to score at, and the classifiers' true errors there."""
-    is_image = case.task.scored and case.task.group == "images"
-    sizes, truth = case.beyond(*PILOTS_AHEAD)
-    for size, errors in zip(sizes, truth.T, strict=True):
-        if size == IMAGE_TARGET or not is_image:
-            yield size, dict(zip(case.task.classifiers, errors, strict=False))
-
-
-def forecasts(pairs):
-    """Return a row for each pilot, target and classifier."""
+def forecasts(pairs, compared):
+    """Return a row for each pilot, size and classifier. A study is taken to have had `compared`."""
     rows = []
-    for number, (case, curves) in enumerate(pairs):
-        defaults = {probe.name: curves[probe.name] for probe in PROBES}
-        n_tests = case.run.counts.times_tested.sum(axis=1)
-        weighted = {
-            name: fit_power_law(c.sizes, c.mean_error, weights=c.sizes * n_tests**0.5)
-            for name, c in defaults.items()
-            if case.way == "probed" and case.task.scored
-        }
-        for size, truth in targets(case):
-            chances = probability_best(defaults, size)
-            for name, curve in curves.items():
-                forecast = curve.forecast(size)
+    for case, found in pairs:
+        own, rivals = case.seen.own, {name: found[name] for name in compared if name in found}
+        for size, truths in zip(case.known[0], case.known[1].T, strict=True):
+            if size > PILOTS_AHEAD[1] * case.n_patients:
+                continue
+            chances = probability_best(rivals, size)
+            for place, (name, outline) in enumerate(found.items()):
+                forecast = forecast_of(outline, case.metric, size)
+                low, high = sorted(map(case.metric.value, (forecast.low, forecast.high)))
                 rows.append(
-                    _place(case, number)
-                    | vars(forecast)
+                    _place(case)
                     | {
                         "size": size,
+                        "is_backtested": size >= PILOTS_AHEAD[0] * case.n_patients,
                         "classifier": name,
-                        "is_default": name in defaults,
-                        "truth": truth[name],
-                        "chance": case.own.chance,
-                        "last": curve.mean_error[-1],
-                        "weighted": weighted[name].error_at(size) if name in weighted else np.nan,
+                        "is_compared": name in rivals,
+                        "loss": case.metric.value(forecast.value),
+                        "low": low,
+                        "high": high,
+                        "truth": truths[place],
+                        "last": own.losses[place][np.isfinite(own.losses[place])][-1],
                         "probability_best": chances.get(name),
-                        "misfit": abs(
-                            curve.power_law.error_at(curve.sizes) - curve.mean_error
-                        ).mean(),
                     }
                 )
     return pd.DataFrame(rows)
 
 
-def plans(pairs):
-    """Ask for the patients that reach an error which is truly reached at a known size."""
+def plans(pairs, compared, assurance=0.8):
+    """Plan for round targets as `Study.plan` does, and see whether they were reached."""
     rows = []
-    for number, (case, curves) in enumerate(pairs):
-        horizon = HORIZON * case.n_patients
-        for size, truth in targets(case):
-            for place, name in enumerate(probe.name for probe in PROBES):
-                curve, true_curve = curves[name], case.task.truth[place]
-                # On a flat curve, the size at which an error is reached is not defined.
-                before = np.interp(np.log(size / 2), np.log(case.task.sizes), true_curve)
-                if before - truth[name] >= 0.01:
-                    plan = recruitment({name: curve}, truth[name], horizon)
-                    rows.append(_place(case, number) | vars(plan) | {"size": size})
+    for case, found in pairs:
+        name = min(compared, key=lambda it: found[it].at(AT, found[it].centre))
+        place, (sizes, truth), own = case.names.index(name), case.known, case.seen.own
+        if case.seen.clearance[place] < LEAST_CLEARANCE:
+            continue
+        for target in (it for it in TARGETS if it < own.worst[place]):
+            plannable = range(own.sizes[0], HORIZON * case.n_patients + 1)
+            size = first_size(found[name], target, assurance, plannable)
+            if size and sizes[0] <= size <= sizes[-1]:
+                reached = np.interp(np.log(size), np.log(sizes), truth[place]) <= target
+                rows.append(_place(case) | {"size": size, "target": target, "reached": reached})
     return pd.DataFrame(rows)
-
-
-def verdicts(pairs, goals=(0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)):
-    """Return the chance given to each round target at each size, and whether it was reached."""
-    return pd.DataFrame(
-        _place(case, number)
-        | {
-            "given": curves[probe.name].chance_of(goal, size),
-            "at_horizon": curves[probe.name].chance_of(goal, HORIZON * case.n_patients),
-            "happened": truth[probe.name] <= goal,
-            "ever": case.task.truth[place].min() <= goal,
-        }
-        for number, (case, curves) in enumerate(pairs)
-        for size, truth in targets(case)
-        for place, probe in enumerate(PROBES)
-        for goal in goals
-    )
 
 
 def crossings(pairs):
-    """Return each crossover's verdict, and whether the true curves do change places."""
+    """Return each crossover's verdict, and whether the true curves change places as it says."""
     rows = []
-    for case, curves in pairs:
-        sizes, truth = case.task.sizes, dict(zip(curves, case.task.truth, strict=False))
-        end = min(sizes[-1], PILOTS_AHEAD[1] * case.n_patients)
-        for cross in crossovers({probe.name: curves[probe.name] for probe in PROBES}, end):
-            # A clear crossing names the size from which the winner leads.
-            lead = np.interp(cross.high or end, sizes, truth[cross.worse] - truth[cross.better])
-            rows.append({"verdict": cross.verdict, "leads_after": lead > 0})
+    for case, found in pairs:
+        (sizes, truth), measured = case.known, case.seen.own.sizes
+        end, truth = min(sizes[-1], PILOTS_AHEAD[1] * case.n_patients), dict(zip(found, truth))  # noqa: B905
+        for cross in crossovers(found, range(measured[0], measured[-1]), end):
+            leads = truth[cross.worse] - truth[cross.better]
+            before, after = np.interp([cross.low or measured[0], cross.high or end], sizes, leads)
+            rows.append({"verdict": cross.verdict, "holds": before < 0 < after})
     return pd.DataFrame(rows)
 
 
-def _place(case, number):
-    task = case.task
-    return {"group": task.group, "task": task.name, "pilot": number, "n_patients": case.n_patients}
-
-
-def accuracy(rows, column="error"):
+def accuracy(rows, column="loss"):
     """Return the scores of one column of forecasts, in points. Each data set counts equally."""
     miss = rows[column] - rows["truth"]
-    questions = rows.assign(miss=miss).groupby(["task", "pilot", "size"])
-    chosen = rows.loc[questions[column].idxmin()]
+    questions = rows.groupby(["task", "pilot", "size"])
+    excess = rows["truth"] - questions["truth"].transform("min")
+    chosen, fixed = questions[column].idxmin(), rows.groupby("classifier")
     scores = {
-        "miss": _by_task(rows, miss.abs()),
-        "bias": _by_task(rows, miss),
-        "loss from choice": _by_task(chosen, chosen["truth"] - questions["truth"].min().to_numpy()),
-        "bias of choice": _by_task(chosen, miss[chosen.index]),
+        "miss": by_task(rows, miss.abs()),
+        "bias": by_task(rows, miss),
+        "bias of choice": by_task(rows, miss[chosen]),
+        "loss from choice": by_task(rows, excess[chosen]),
+        "best fixed choice": min(by_task(rows, excess[own]) for own in fixed.groups.values()),
     }
-    if column == "error":
-        scores["coverage"] = _by_task(rows, rows["truth"].between(rows["low"], rows["high"]))
-        scores["width"] = _by_task(rows, rows["high"] - rows["low"])
+    if column == "loss":
+        scores["coverage"] = by_task(rows, rows["truth"].between(rows["low"], rows["high"]))
+        scores["width"] = by_task(rows, rows["high"] - rows["low"])
     return {name: 100 * value for name, value in scores.items()}
 
 
-def _by_task(rows, values):
-    return values.groupby(rows["task"]).mean().mean()
+def by_task(rows, values):
+    return values.groupby(rows["task"][values.index]).mean().mean()
+
+
+def _place(case):
+    task = case.task
+    return {
+        "group": task.group,
+        "task": task.name,
+        "is_reserved": task.is_reserved,
+        "pilot": case.number,
+        "n_patients": case.n_patients,
+        "n_classes": case.seen.own.n_classes,
+    }

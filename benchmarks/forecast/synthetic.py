@@ -65,6 +65,16 @@ def table(rng, n_patients, *, signal=True, widest=500):
     return cohort(features, labels)
 
 
+def shifted_normals(rng, n_patients):
+    """Return two classes of independent normal features, of which a few have shifted means."""
+    labels = rng.choice(2, n_patients, p=class_shares(rng, 2, 0.3))
+    features = rng.normal(size=(n_patients, int(log_uniform(rng, 2, 300))))
+    shifts = rng.normal(size=int(log_uniform(rng, 1, min(features.shape[1], 20) + 1)))
+    distance = log_uniform(rng, 0.4, 3)
+    features[:, : len(shifts)] += labels[:, None] * shifts * distance / np.linalg.norm(shifts)
+    return cohort(features, labels)
+
+
 def pixels(rng, n_patients, n_rows, *, layout=None, signal=True):
     """Return many rows a patient, with each patient and each lesion shifted in its own way.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from gpucurve.api.inputs import read_input
 from gpucurve.api.options import EMBED
+from gpucurve.io.store.options import OutputOptions
 from gpucurve.models.graph_embedding import MOST_ROWS, Embedding, graph_embedding, sample_rows
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
@@ -34,6 +35,7 @@ def embed(
         or a cohort file.
     output : path, optional
         A .png, .svg or .pdf file for the drawing, or a .csv file for the coordinates.
+        A file with other contents is replaced only with `overwrite`.
 
     Returns
     -------
@@ -49,12 +51,14 @@ def embed(
 
     given = Keywords(options, EMBED)
     seed = given.read(SeedOption).seed
+    overwrite = given.read(OutputOptions).overwrite
     if output is not None:
-        check_destination(Path(output))
+        check_destination(Path(output), overwrite)
     with start(given.read(LocalOptions)) as runtime:
-        dataset = read_input(source, y, patients, given, runtime, seed).dataset
+        # Nothing is split here, and an embedding is a way to see rows that are alike.
+        dataset = read_input(source, y, patients, given, runtime, seed, check_rows=False).dataset
     rows = sample_rows(dataset.labels, MOST_ROWS, seed)
     embedding = graph_embedding(dataset, rows, seed % 2**32)
     if output is not None:
-        save_embedding(embedding, Path(output))
+        save_embedding(embedding, Path(output), overwrite)
     return embedding

@@ -1,5 +1,6 @@
 """`gpucurve.extract`: measure the images of a manifest."""
 
+import functools
 import glob
 import os
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 from gpucurve.api.options import EXTRACT
 from gpucurve.api.progress import without_stages
 from gpucurve.data.dataset import Dataset
+from gpucurve.features.earlier_cohort import check_same_plan, check_same_rows
 from gpucurve.features.options import ImageOptions
 from gpucurve.features.pipeline import extract_cohort
 from gpucurve.io.store.atomic import remove_drafts
 from gpucurve.io.store.checkpoint import Checkpoint
 from gpucurve.io.store.cohort_file import COHORT, write_cohort
 from gpucurve.io.store.destinations import claim_stored
+from gpucurve.io.store.options import OutputOptions
 from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.reading import read_table
 from gpucurve.options.fields import Keywords, takes
@@ -41,7 +44,7 @@ def extract(
         relative to it.
     output : path, optional
         A cohort file to write as well. Cases are saved beside it as they are measured, so that
-        the same call resumes after a crash.
+        the same call resumes after a crash. A different cohort is replaced only with `overwrite`.
 
     Returns
     -------
@@ -69,12 +72,16 @@ def extract(
     given = Keywords(options | {"unit": unit}, EXTRACT)
     roles, images = given.read(RoleOptions), given.read(ImageOptions)
     where = without_stages(given.read(ClusterOptions))
-    table, path = read_table(manifest), None if output is None else Path(output)
+    table, path = read_table(manifest, roles.encoding), None if output is None else Path(output)
     if path:
         claim_stored(path, COHORT, may_replace=True)
+    is_guarded, seed = not given.read(OutputOptions).overwrite, given.read(SeedOption).seed
+    check_plan = functools.partial(check_same_plan, path) if path and is_guarded else None
     with start(where, Checkpoint(path and path.with_name(f".{path.name}-unfinished"))) as runtime:
-        dataset = extract_cohort(table, roles, images, given.read(SeedOption).seed, runtime)
+        dataset = extract_cohort(table, roles, images, seed, runtime, check_plan)
     if path:
+        if is_guarded:
+            check_same_rows(path, dataset)
         write_cohort(dataset, path)
         remove_drafts(path.parent, glob.escape(path.name))
         runtime.checkpoint.clear()

@@ -28,6 +28,7 @@ def fit_predict(
     label_sets: Any,
     X_test: Any,
     *,
+    patients: Any = None,
     engine: str = "auto",
     workers: int | None = None,
     class_weight: str | None = None,
@@ -46,6 +47,8 @@ def fit_predict(
         Finite numbers, on the host or in CuPy arrays.
     label_sets : array-like, (n_sets, n_train) or (n_train,)
         Numbers or text. A labelling with one class predicts that class.
+    patients : array-like, (n_train,), optional
+        Each training row's patient, for tuning to split by. By default each row is a patient.
     engine : {"auto", "cpu", "cuda", "sklearn", "cuml"}
     workers : int, optional
         Threads; by default, every usable core. The answer does not depend on it.
@@ -74,6 +77,7 @@ def fit_predict(
         raise InputError("The labellings in label_sets must all have the same length.") from error
     _check_shapes(train, test, given)
     classes, labels = _encode(given.reshape(-1, len(train)))
+    owners = None if patients is None else _number_patients(patients, len(train))
     if class_weight not in (None, "balanced"):
         raise InputError(f"class_weight must be 'balanced' or None, not {class_weight!r}.")
     weights = _weights(sample_weight, labels.shape)
@@ -90,7 +94,8 @@ def fit_predict(
     runner = choose(one_of("engine", engine, ENGINES), chosen, load).engine
     target = runner.target
     train, labels, weights, test = (_send(target, it) for it in (train, labels, weights, test))
-    fits = Fits.of_one(target.xp, train, labels, weights, test, len(classes), first_seed)
+    owners = None if owners is None else _send(target, owners)
+    fits = Fits.of_one(target.xp, train, labels, weights, test, len(classes), first_seed, owners)
 
     def predict(sets: range) -> np.ndarray:
         return target.to_host(runner.predict(chosen, fits.of_labellings(sets)).classes)[0]
@@ -142,10 +147,10 @@ def _check_shapes(train: Array, test: Array, labels: np.ndarray) -> None:
 
 def _encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the classes in order, and each label's place among them."""
-    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < MAX_CLASSES:
-        seen = np.bincount(labels.ravel().astype(np.intp)) > 0  # far quicker than sorting
-        codes = (np.cumsum(seen) - 1).astype(np.uint8)
-        return np.flatnonzero(seen).astype(labels.dtype), codes.take(labels)
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and (highest := labels.max()) < MAX_CLASSES:
+        codes = labels.astype(np.uint8)  # usually the classes are numbered already: skip the sort
+        if all((codes == label).any() for label in range(highest)):
+            return np.arange(highest + 1, dtype=labels.dtype), codes
     try:
         classes, places = np.unique(labels, return_inverse=True)
     except TypeError as error:
@@ -155,6 +160,19 @@ def _encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) > MAX_CLASSES:
         raise InputError(f"label_sets has {len(classes):,} classes. The limit is {MAX_CLASSES}.")
     return classes, places.astype(np.uint8).reshape(labels.shape)
+
+
+def _number_patients(patients: Any, n_rows: int) -> np.ndarray:
+    names = np.asarray(on_host(patients))
+    if names.shape != (n_rows,):
+        raise InputError(f"`patients` has the shape {names.shape}, and X_train {n_rows:,} rows.")
+    try:
+        distinct, numbers = np.unique(names, return_inverse=True)
+    except TypeError as error:
+        raise InputError(f"`patients` has missing values, or mixes types: {error}") from error
+    if (distinct != distinct).any():
+        raise InputError("`patients` has NaN. Give each row's patient.")
+    return numbers
 
 
 def _weights(given: Any, shape: tuple[int, ...]) -> np.ndarray:

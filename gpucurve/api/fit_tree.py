@@ -11,7 +11,7 @@ from gpucurve.errors import InputError
 from gpucurve.io.tables.frame import Frame
 from gpucurve.io.tables.options import TreeColumns
 from gpucurve.io.tables.reading import read_table
-from gpucurve.io.tables.sources import frame_of_dataframe, frame_of_table
+from gpucurve.io.tables.sources import frame_of_dataframe
 from gpucurve.io.tables.tree_columns import read_tree_table
 from gpucurve.models.tree import DecisionTree
 from gpucurve.models.tree_fitting import grow_tree, rank_features
@@ -48,9 +48,10 @@ def fit_tree(
     {'margin': 1.0}
     """
     given = Keywords(options | {"label": label}, FIT_TREE)
-    growth, frame = given.read(TreeOptions), _frame(table)
+    growth, columns = given.read(TreeOptions), given.read(TreeColumns)
+    frame = _frame(table, columns.encoding)
     regression = None if growth.criterion is None else growth.criterion == REGRESSION
-    rows = read_tree_table(frame, given.read(TreeColumns), regression)
+    rows = read_tree_table(frame, columns, regression)
     if rows.target.categories is None:
         growth = replace(growth, criterion=REGRESSION)
     weights = np.ones(frame.n_rows)
@@ -58,13 +59,13 @@ def fit_tree(
     return tree, rank_features(rows, weights, tree.criterion)
 
 
-def _frame(table: Any) -> Frame:
+def _frame(table: Any, encoding: str | None) -> Frame:
     if isinstance(table, str | os.PathLike):
         if os.fspath(table).lower().endswith(".h5"):
             raise InputError(
                 f"{table} is not a table. For a cohort, see the tree in a study's report."
             )
-        return frame_of_table(read_table(table))
+        return read_table(table, encoding)
     if not hasattr(table, "columns"):
         raise InputError(
             f"fit_tree takes a path or a DataFrame, not {type(table).__name__}. "

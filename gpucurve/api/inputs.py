@@ -9,12 +9,12 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError
 from gpucurve.features.options import ImageOptions
-from gpucurve.io.tables.audit import audit
-from gpucurve.io.tables.options import FeatureColumns, RoleOptions
+from gpucurve.io.tables.audit import audited
+from gpucurve.io.tables.options import FeatureColumns, GivenSites, RoleOptions
+from gpucurve.io.tables.ready_made import with_roles, with_sites
 from gpucurve.io.tables.sources import dataset_from_arrays, dataset_from_table
 from gpucurve.options.fields import Keywords, Options
 from gpucurve.parallel.runtime import Runtime
-from gpucurve.sampling.pilot import TEST_ROWS
 from gpucurve.sampling.thinning import is_large, thinned
 
 
@@ -27,25 +27,37 @@ class Input:
 
 
 def read_input(
-    X: Any, y: Any, patients: Any, given: Keywords, runtime: Runtime, seed: int, n_rows: int = 0
+    X: Any,
+    y: Any,
+    patients: Any,
+    given: Keywords,
+    runtime: Runtime,
+    seed: int,
+    n_rows: int = 0,
+    *,
+    check_rows: bool = True,
 ) -> Input:
-    """Read the input. Of a large cohort, enough is kept to draw `n_rows` from each patient."""
-    roles, columns, images = (
-        given.read(RoleOptions),
-        given.read(FeatureColumns),
-        given.read(ImageOptions),
-    )
+    """Read the input. Of a large cohort, enough is kept to draw `n_rows` from each patient.
+
+    With `check_rows`, patients are refused if their features show that some are one patient.
+    """
+    roles, columns = given.read(RoleOptions), given.read(FeatureColumns)
+    images, sites = given.read(ImageOptions), on_host(given.read(GivenSites).sites)
     if not isinstance(X, str | os.PathLike | Dataset):
-        _refuse_options("arrays", images, RoleOptions(labels=roles.labels))
-        return Input(dataset_from_arrays(on_host(X), on_host(y), on_host(patients), roles, columns))
-    if y is not None or patients is not None:
+        _refuse_options("arrays", images, RoleOptions(labels=roles.labels, encoding=roles.encoding))
+        arrays = on_host(X), on_host(y), on_host(patients)
+        dataset = dataset_from_arrays(*arrays, roles, columns, sites=sites, check_rows=check_rows)
+        return Input(audited(dataset))
+    if y is not None or patients is not None or (sites is not None and not isinstance(X, Dataset)):
         raise InputError(
-            "y and patients go with arrays. A file or a dataset has its own: name a file's columns "
-            "with `label` and `patient`."
+            "y, patients and sites go with arrays. A file or a dataset has its own: name a file's "
+            "columns with `label`, `patient` and `site`."
         )
+    on_columns = replace(roles, patient=None, patient_pattern=None, site=None)
     if isinstance(X, Dataset):
-        _refuse_options("a dataset", roles, columns, images)
-        return Input(_audited_sample(X, n_rows, seed))
+        _refuse_options("a dataset", on_columns, columns, images)
+        held = _sample(X if sites is None else with_sites(X, sites), n_rows, seed)
+        return Input(audited(with_roles(held, roles, "the dataset", check_rows=check_rows)))
 
     path = Path(X)
     if path.is_dir():
@@ -54,21 +66,28 @@ def read_input(
             f"gpucurve.draft_manifest or the command: gpucurve manifest {path}"
         )
     if path.suffix.lower() in (".h5", ".hdf5"):
-        _refuse_options(f"the cohort file {path}", roles, columns, images)
-        return Input(_from_cohort_file(path, n_rows, seed))
+        _refuse_options(f"the cohort file {path}", on_columns, columns, images)
+        held = _from_cohort_file(path, n_rows, seed)
+        return Input(audited(with_roles(held, roles, str(path), check_rows=check_rows)))
 
-    from gpucurve.io.manifest.reading import is_manifest
+    from gpucurve.io.manifest.columns import is_manifest, names_images
     from gpucurve.io.tables.joining import join_labels
     from gpucurve.io.tables.reading import read_table
 
-    if is_manifest(table := read_table(path)):
+    # A table that names images and has features is whichever of the two the options are for.
+    if names_images(table := read_table(path, roles.encoding)) and (
+        images.changed() or (is_manifest(table) and not columns.changed())
+    ):
         from gpucurve.features.pipeline import extract_cohort
 
         _refuse_options(f"the manifest {path}", columns)
-        cohort = extract_cohort(table, roles, images, seed, runtime)
-        return Input(_audited_sample(cohort, n_rows, seed), cohort)
+        cohort = extract_cohort(table, roles, images, seed, runtime, check_rows=check_rows)
+        return Input(audited(_sample(cohort, n_rows, seed)), cohort)
     _refuse_options(f"the feature table {path}", images)
-    return Input(dataset_from_table(join_labels(table, roles), roles, columns))
+    table = join_labels(table, roles)
+    return Input(
+        audited(dataset_from_table(table, roles, columns, check_rows=check_rows), table.row)
+    )
 
 
 def _from_cohort_file(path: Path, n_rows: int, seed: int) -> Dataset:
@@ -79,16 +98,14 @@ def _from_cohort_file(path: Path, n_rows: int, seed: int) -> Dataset:
         kind = type(load(path)).__name__.lower()
         raise InputError(f"{path} is a finished {kind}. Give a table, a manifest or a cohort.")
     with open_cohort(path) as stored:
-        return _audited_sample(stored, n_rows, seed)
+        return _sample(stored, n_rows, seed)
 
 
-def _audited_sample(cohort: Dataset, n_rows: int, seed: int) -> Dataset:
-    """Load the cohort, or a sample of a large one, and add the audit's notes that it lacks."""
-    from gpucurve.io.store.cohort_file import in_memory
-
-    held = thinned(cohort, max(n_rows, TEST_ROWS), seed) if is_large(cohort) else in_memory(cohort)
-    noted = {note.kind for note in held.notes}
-    return replace(held, notes=(*held.notes, *(it for it in audit(held) if it.kind not in noted)))
+def _sample(cohort: Dataset, n_rows: int, seed: int) -> Dataset:
+    """Load the cohort, or a sample of a large one."""
+    if is_large(cohort):
+        return thinned(cohort, n_rows, seed)
+    return cohort.take(slice(None))
 
 
 def _refuse_options(source: str, *groups: Options) -> None:

@@ -1,14 +1,20 @@
 """The groups of options that each public function takes, as keywords and as flags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gpucurve.classifiers.options import ClassifiersToStudy, ClassifierToTrain
 from gpucurve.curves.question import Question
-from gpucurve.features.options import ImageOptions
+from gpucurve.features.options import DRAWN_ON, ROI_NAMES, ImageOptions, class_names
 from gpucurve.io.manifest.options import DraftOptions
 from gpucurve.io.store.options import OutputOptions
-from gpucurve.io.tables.options import FeatureColumns, RoleOptions, TreeColumns
+from gpucurve.io.tables.options import (
+    FeatureColumns,
+    GivenSites,
+    RoleOptions,
+    TextEncoding,
+    TreeColumns,
+)
 from gpucurve.models.tree_options import TreeOptions
 from gpucurve.options.fields import Options, option
 from gpucurve.parallel.options import ClusterOptions, EngineOptions, LocalOptions
@@ -40,15 +46,17 @@ class PredictOptions(Options):
     microns_per_pixel: float | None = option(
         None, "The images' own resolution, where their files do not state it.", metavar="SIZE"
     )
+    roi_names: Sequence[str] | None = option(None, ROI_NAMES, metavar="LIST", check=class_names)
+    drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))
 
 
-INPUT = (RoleOptions, FeatureColumns, ImageOptions)
+INPUT = (RoleOptions, GivenSites, FeatureColumns, ImageOptions)
 RUN = (OutputOptions, Question, ClassifiersToStudy, Settings, *INPUT, EngineOptions, Announcing)
 VERIFY = (VerifyOptions, *RUN)
 TRAIN = (OutputOptions, ClassifierToTrain, TrainingOptions, *INPUT, LocalOptions)
-EXTRACT = (RoleOptions, ImageOptions, SeedOption, ClusterOptions)
-EMBED = (*INPUT, SeedOption, LocalOptions)
-PROBABILITY_MAP = (PredictOptions, LocalOptions)
+EXTRACT = (OutputOptions, RoleOptions, ImageOptions, SeedOption, ClusterOptions)
+EMBED = (OutputOptions, *INPUT, SeedOption, LocalOptions)
+PROBABILITY_MAP = (PredictOptions, TextEncoding, LocalOptions)
 PREDICT = (OutputOptions, *PROBABILITY_MAP)
 FIT_TREE = (TreeColumns, TreeOptions)
 DRAFT_MANIFEST = (DraftOptions,)

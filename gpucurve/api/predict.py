@@ -1,7 +1,9 @@
 """`gpucurve.predict` and `gpucurve.probability_map`: apply a model to new images."""
 
+import contextlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +15,17 @@ from gpucurve.errors import InputError
 from gpucurve.features.case.each_case import ParallelMap, Work, run_all
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.case.thumbnail import class_colours
+from gpucurve.features.dense.grid import resolution_of
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images.case import Case
-from gpucurve.io.images.map_files import ProbabilityMap, map_names, write_map
+from gpucurve.io.images.formats.opening import open_raster
+from gpucurve.io.images.map_files import ProbabilityMap, map_names, stem_of_map, write_map
 from gpucurve.io.images.scan import Scan
 from gpucurve.io.manifest.problems import Problems
 from gpucurve.io.manifest.reading import read_manifest
 from gpucurve.io.store.destinations import claim_files
 from gpucurve.io.store.options import OutputOptions, as_path
-from gpucurve.io.tables.options import RoleOptions
-from gpucurve.io.tables.patients import NO_COLUMN
+from gpucurve.io.tables.options import NO_COLUMN, RoleOptions, TextEncoding
 from gpucurve.io.tables.reading import is_named_like_a_table, read_table
 from gpucurve.models.compatibility import with_model_sequences
 from gpucurve.models.maps import Mapper
@@ -71,7 +74,7 @@ def predict(
     given, folder = Keywords(options, PREDICT), as_path("output", output)
     where = without_stages(given.read(LocalOptions))
     mapper = Mapper(_loaded(model), where.engine, scratch=folder)
-    cases = _list_cases(images, mapper.recipe, given.read(PredictOptions))
+    cases = _list_cases(images, mapper.recipe, given)
     stems, n_classes = _file_stems(cases), len(mapper.model.class_names)
 
     def plan(index: int, scan: Scan, _: ParallelMap) -> tuple[Survey, list[str]]:
@@ -81,6 +84,8 @@ def predict(
     def draw(index: int, scan: Scan, parallel_map: ParallelMap) -> list[Path]:
         survey, names = plans[index]
         result, paths = mapper.map(survey, scan, parallel_map), [folder / name for name in names]
+        for name in stale[index]:
+            (folder / name).unlink(missing_ok=True)
         write_map(result, paths[:-1], class_colours(n_classes))
         save_overlay(result, mapper.recipe.stained, parallel_map, paths[-1])
         return paths
@@ -89,7 +94,8 @@ def predict(
         problems = Problems()
         plans = run_all(runtime.workers, cases, plan, problems)
         problems.raise_if_any()
-        names = [name for _, own in plans for name in own]
+        stale = _stale_maps(folder, stems, [own for _, own in plans])
+        names = [name for own in (*(own for _, own in plans), *stale) for name in own]
         _claim_outputs(folder, names, cases, given.read(OutputOptions).overwrite)
         return dict(zip(stems, _map_all(runtime, cases, mapper.recipe, draw), strict=True))
 
@@ -123,7 +129,7 @@ def probability_map(model: Model | File, image: File, **options: Any) -> Probabi
     given = Keywords(options, PROBABILITY_MAP)
     where = without_stages(given.read(LocalOptions))
     mapper = Mapper(_loaded(model), where.engine, scratch=None)
-    cases = _list_cases(image, mapper.recipe, given.read(PredictOptions))
+    cases = _list_cases(image, mapper.recipe, given)
     if len(cases) != 1:
         raise InputError(f"{image} lists {len(cases):,} cases. Give one, or use gpucurve.predict.")
 
@@ -138,17 +144,16 @@ def _loaded(model: Model | File) -> Model:
     return model if isinstance(model, Model) else load_model(Path(model))
 
 
-def _list_cases(
-    images: File | Iterable[File], recipe: Recipe, options: PredictOptions
-) -> list[Case]:
+def _list_cases(images: File | Iterable[File], recipe: Recipe, given: Keywords) -> list[Case]:
     """Make a case of each image, and of each row of each manifest."""
+    options, encoding = given.read(PredictOptions), given.read(TextEncoding).encoding
     cases: list[Case] = []
     for path in map(Path, [images] if isinstance(images, str | os.PathLike) else images):
         if not path.exists():
             raise InputError(f"There is no {path}. Give images, or a manifest of them.")
         if is_named_like_a_table(path):
-            roles = RoleOptions(patient=NO_COLUMN)
-            manifest = read_manifest(read_table(path), roles, labelled=False)
+            roles = RoleOptions(patient=NO_COLUMN, site=NO_COLUMN)
+            manifest = read_manifest(read_table(path, encoding), roles, labelled=False)
             Problems(manifest.path, manifest.problems).raise_if_any()
             cases += manifest.cases
         else:
@@ -158,11 +163,30 @@ def _list_cases(
             )
     if not cases:
         raise InputError("No image was given. Give images, or a manifest of them.")
-    stated = (
-        replace(case, microns_per_pixel=case.microns_per_pixel or options.microns_per_pixel)
-        for case in cases
-    )
-    return [with_model_sequences(case, recipe) for case in stated]
+    roi_names = tuple(options.roi_names or recipe.roi_names or ())
+    drawn_on = options.drawn_on or recipe.drawn_on
+    return [
+        with_model_sequences(replace(case, roi_names=roi_names, drawn_on=drawn_on), recipe)
+        for case in _with_resolution(cases, options.microns_per_pixel)
+    ]
+
+
+def _with_resolution(cases: list[Case], microns: float | None) -> list[Case]:
+    """Give a resolution to the images that lack one. If none does, it corrects that of them all."""
+
+    def is_unstated(case: Case) -> bool:
+        with contextlib.ExitStack() as files, contextlib.suppress(InputError):
+            return not open_raster(case.first_image, files).microns_per_pixel
+        return False  # The survey reports the error.
+
+    if microns is None:
+        return cases
+    unlisted = [index for index, case in enumerate(cases) if not case.microns_per_pixel]
+    chosen = {index for index in unlisted if is_unstated(cases[index])} or set(unlisted)
+    return [
+        replace(case, microns_per_pixel=microns) if index in chosen else case
+        for index, case in enumerate(cases)
+    ]
 
 
 def _file_stems(cases: Sequence[Case]) -> list[str]:
@@ -177,6 +201,16 @@ def _file_stems(cases: Sequence[Case]) -> list[str]:
         if len({stem.casefold() for stem in stems}) == len(stems):
             return stems
     return [f"{number}_{stem}" for number, stem in enumerate(stems, start=1)]
+
+
+def _stale_maps(
+    folder: Path, stems: Sequence[str], planned: Sequence[list[str]]
+) -> list[list[str]]:
+    """Return, for each case, the maps of another model that would be left beside its new ones."""
+    present = defaultdict(list)
+    for path in folder.iterdir() if folder.is_dir() else ():
+        present[stem_of_map(path.name)].append(path.name)
+    return [sorted({*present[stem]} - {*own}) for stem, own in zip(stems, planned, strict=True)]
 
 
 def _claim_outputs(
@@ -199,6 +233,6 @@ def _map_all(
         runtime.progress("Mapping", n_done, len(cases))
 
     problems = Problems()
-    results = run_all(runtime.workers, cases, draw, problems, recipe.microns_per_pixel, report)
+    results = run_all(runtime.workers, cases, draw, problems, resolution_of(recipe), report)
     problems.raise_if_any()
     return results

@@ -1,19 +1,22 @@
 """`gpucurve.run`: from a pilot to a forecast."""
 
+import os
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from gpucurve.api.inputs import read_input
 from gpucurve.api.options import RUN, Announcing
 from gpucurve.classifiers.options import ClassifiersToStudy
 from gpucurve.curves.question import Question
+from gpucurve.data.dataset import Dataset
 from gpucurve.io.store.options import OutputOptions
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import EngineOptions
 from gpucurve.parallel.runtime import start
 from gpucurve.sampling.settings import Settings
 from gpucurve.study.experiment import Experiment
-from gpucurve.study.folder import study_folder
+from gpucurve.study.folder import COHORT_FILE, study_files, study_folder
 from gpucurve.study.study import Study, write_folder
 
 
@@ -46,18 +49,30 @@ def run(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Study:
     """
     given = Keywords(options, RUN)
     settings, question, out = given.read(Settings), given.read(Question), given.read(OutputOptions)
-    classifiers, where = given.read(ClassifiersToStudy).classifiers, given.read(EngineOptions)
+    classifiers, where = (
+        given.read(ClassifiersToStudy).or_else(settings.procedure.default_classifiers),
+        given.read(EngineOptions),
+    )
     with (
         study_folder(out.output, out.overwrite) if out.output else nullcontext() as folder,
         start(where, folder.checkpoint if folder else None) as runtime,
     ):
         read = read_input(X, y, patients, given, runtime, settings.seed, settings.rows_per_patient)
-        experiment = Experiment(read.dataset, classifiers, settings)
+        experiment = Experiment(read.dataset, classifiers, settings, question)
         if folder:
-            folder.claim(experiment.fingerprint, read.extracted)
-        record = experiment.conduct(runtime, question, given.read(Announcing).announce)
+            names = study_files(with_test=experiment.design.signal is not None)
+            names += [COHORT_FILE] if read.extracted else []
+            folder.claim(experiment.fingerprint, names, _is_file(X, folder.path / COHORT_FILE))
+        record = experiment.conduct(runtime, given.read(Announcing).announce)
         study = Study(record, read.dataset)
         if folder:
             runtime.progress("Writing the report", 0, 1)
             write_folder(study, folder, read.extracted)
     return study
+
+
+def _is_file(source: Any, path: Path) -> bool:
+    """Return whether the input may be this file. A dataset in memory may have been read from it."""
+    if isinstance(source, str | os.PathLike):
+        return path.exists() and path.samefile(source)
+    return isinstance(source, Dataset)

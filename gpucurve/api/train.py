@@ -1,6 +1,5 @@
 """`gpucurve.train`: fit one classifier to a whole cohort."""
 
-import functools
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ from gpucurve.api.options import TRAIN
 from gpucurve.classifiers.options import ClassifierToTrain
 from gpucurve.classifiers.workload import Workload
 from gpucurve.engines.choice import choose
+from gpucurve.errors import InputError
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.model_file import MODEL
 from gpucurve.io.store.options import OutputOptions
@@ -17,7 +17,7 @@ from gpucurve.models.model import Model
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
 from gpucurve.parallel.runtime import start
-from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import TrainingOptions
 from gpucurve_kernels.svm.rbf import SMALL_GRAM_ROWS
 
@@ -45,17 +45,16 @@ def train(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Model:
 
     with start(given.read(LocalOptions)) as runtime:
         dataset = read_input(X, y, patients, given, runtime, seed, n_rows).dataset
-        pilot = draw_pilot(dataset, n_rows, seed)
+        pilot = arrange_pilot(dataset, seed)
+        if refusal := training.scored_by.refusal(pilot.has_masks):
+            raise InputError(refusal)
         # Only our kernels can be kept, so no size may send the choice to cuML.
         load = Workload(
-            n_train=min(int(pilot.n_train.sum()), SMALL_GRAM_ROWS), n_test=len(pilot.labels),
+            n_train=min(int(pilot.quotas(n_rows).sum()), SMALL_GRAM_ROWS), n_test=len(pilot.labels),
             n_features=len(dataset.feature_names), n_classes=len(pilot.class_names), n_labellings=1,
         )  # fmt: skip
         target = choose(runtime.engine, classifier, load).engine.target
-        model = fit_model(
-            dataset, pilot, classifier, training.scored_by, seed, target, runtime.workers.pool,
-            functools.partial(runtime.progress, "Training"),
-        )  # fmt: skip
+        model = fit_model(dataset, pilot, classifier, training, target, runtime)
     model = replace(model, notes=dataset.notes)
     if out.output:
         model.save(out.output, overwrite=out.overwrite)

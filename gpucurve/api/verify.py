@@ -19,14 +19,15 @@ from gpucurve.io.store.options import OutputOptions
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import EngineOptions
 from gpucurve.parallel.runtime import Runtime, no_progress, start
-from gpucurve.sampling.pilot import draw_patients, draw_pilot
-from gpucurve.sampling.protocols.resampled import ResampledDesign
+from gpucurve.sampling.pilot import arrange_pilot, draw_patients
+from gpucurve.sampling.protocols.resampled import Resampled
 from gpucurve.sampling.settings import Settings
 from gpucurve.sampling.streams import Purpose, stream
 from gpucurve.study.experiment import Experiment
 from gpucurve.study.study import Study
 from gpucurve.study.verification import FILES, Verification
 
+TRUTH_REPEATS = 60
 FEWEST_LEFT = 5  # patients to test on, beside those who train
 
 
@@ -57,7 +58,10 @@ def verify(
         given.read(Question),
         given.read(Settings),
     )
-    classifiers, out = given.read(ClassifiersToStudy).classifiers, given.read(OutputOptions)
+    classifiers, out = (
+        given.read(ClassifiersToStudy).or_else(settings.procedure.default_classifiers),
+        given.read(OutputOptions),
+    )
     if question.at <= draws.pilot:
         raise InputError(f"`at` must be larger than the pilot of {draws.pilot}, not {at}.")
     if settings.procedure.uses_prior and "permutations" not in given:
@@ -93,17 +97,21 @@ def _verified(
         rng = stream(settings.seed, Purpose.PILOTS, draws.pilot, number)
         drawn = draw_patients(dataset, draws.pilot, rng)
         studies.append(
-            Study(Experiment(drawn, classifiers, settings).conduct(quiet, question), drawn)
+            Study(Experiment(drawn, classifiers, settings, question).conduct(quiet), drawn)
         )
 
     sizes = tuple(np.unique(np.geomspace(draws.pilot // 2, at, 4).round().astype(int)).tolist())
-    whole = draw_pilot(dataset, settings.rows_per_patient, settings.seed)
-    design = ResampledDesign(whole, settings.at_sizes(sizes, permutations=0))
-    counts = Measurement(design, classifiers, runtime).finish("Measuring the whole cohort")
-    errors = settings.scored_by.value(counts.confusion.sum(axis=2))
+    # Whatever the pilots' protocol, the truth is measured on all the patients who do not train.
+    repeats = settings.repeats or TRUTH_REPEATS
+    at_sizes = settings.at_sizes(sizes, permutations=0, repeats=repeats)
+    design = Resampled().design(arrange_pilot(dataset, settings.seed), at_sizes)
+    counts = (
+        Measurement("Measuring the whole cohort", design, classifiers, runtime).finish().counts()
+    )
+    values = settings.scored_by.value(settings.scored_by.loss(counts))
     return Verification(
         studies=studies,
         sizes=sizes,
-        measured=dict(zip(studies[0].curves, errors, strict=True)),
+        measured=dict(zip(studies[0].curves, values, strict=True)),
         n_patients=n_patients,
     )

@@ -7,9 +7,9 @@ from gpucurve.options.kinds import Kinds
 if TYPE_CHECKING:
     from gpucurve.classifiers.spec import Spec
 
-DEFAULT_CLASSIFIERS = "svm-linear,svm-rbf,knn,c45"
+DEFAULT_CLASSIFIERS = "svm-rbf,logistic,lasso"
 MAX_CLASSES = 64
 
 SPECS: "Kinds[Spec]" = Kinds(
-    "classifier", __name__, first=[*DEFAULT_CLASSIFIERS.split(","), "tree"]
+    "classifier", __name__, first=("svm-linear", "svm-rbf", "knn", "c45", "tree", "forest")
 )

@@ -13,9 +13,9 @@ from gpucurve.classifiers.spec import Classifier
 
 
 class Identity(NamedTuple):
-    """A hash of all the settings, and whether equal hashes are sure to mean equal fits.
+    """A hash of all the settings, and whether equal hashes guarantee equal fits.
 
-    They are not if an estimator holds code of the user's, which may have been edited.
+    They do not if an estimator contains the user's own code, which may have been edited.
     """
 
     digest: str

@@ -31,13 +31,18 @@ def _one_that_can_be_saved(name: str, wanted: Any) -> "Classifier":
 class ClassifiersToStudy(Options):
     title = "classifiers"
 
-    classifiers: tuple["Classifier", ...] = option(
-        DEFAULT_CLASSIFIERS,
-        "The classifiers to compare, with any settings, as in knn:k=7; or all. In Python, also "
-        "scikit-learn estimators, and mappings from names to those.",
+    classifiers: tuple["Classifier", ...] | None = option(
+        None,
+        "The classifiers to compare, or all. Settings follow a colon, as in knn:k=7:select=10, and "
+        "several values, as in svm-rbf:C=0.3/1/10, are tuned. In Python, also "
+        "scikit-learn estimators, and mappings from names to those. The default is "
+        f"{DEFAULT_CLASSIFIERS}, and for the paper protocol the paper's four.",
         choices=SPECS,
         check=_several,
     )
+
+    def or_else(self, default: str) -> tuple["Classifier", ...]:
+        return self.classifiers or _several("classifiers", default)
 
 
 @dataclass(frozen=True, kw_only=True)

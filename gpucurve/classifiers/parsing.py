@@ -12,6 +12,8 @@ from gpucurve.classifiers.own_estimator import OwnEstimator
 from gpucurve.classifiers.spec import Classifier, Spec
 from gpucurve.errors import InputError, suggest
 
+MOST_CANDIDATES = 200
+
 
 def parse_classifiers(wanted: Any) -> tuple[Classifier, ...]:
     """Read text, an estimator, a list of those, or a mapping from names to those.
@@ -20,6 +22,8 @@ def parse_classifiers(wanted: Any) -> tuple[Classifier, ...]:
     --------
     >>> [c.name for c in parse_classifiers("KNN:k=7, svm-rbf:c=10,gamma=scale")]
     ['knn:k=7', 'svm-rbf:C=10']
+    >>> parse_classifier("svm-rbf:select=10:C=10/0.3/1").settings
+    {'C': [0.3, 1.0, 10.0], 'gamma': None, 'select': 10}
     """
     found = _parse(wanted)
     if not found:
@@ -82,31 +86,43 @@ def _built_in(name: str, *assignments: str) -> list[Classifier]:
         return _parse(list(SPECS))
     spec = SPECS[kind]
     settings = spec.defaults | dict(_setting(spec, text) for text in assignments)
+    settings = {key: value for key, value in settings.items() if value or key in spec.settings}
     changes = [
         f":{key}={spec.written(key, value)}"
         for key, value in settings.items()
-        if value != spec.defaults[key]
+        if value != spec.defaults.get(key)
     ]
+    n_candidates = math.prod(len(it) for it in settings.values() if isinstance(it, list))
+    if n_candidates > MOST_CANDIDATES:
+        raise InputError(
+            f"{kind} is given {n_candidates:,} combinations of settings to tune over. "
+            f"The limit is {MOST_CANDIDATES}."
+        )
     return [Classifier(kind + "".join(changes), spec, settings)]
 
 
-def _setting(spec: Spec, assignment: str) -> tuple[str, float | None]:
+def _setting(spec: Spec, assignment: str) -> tuple[str, Any]:
+    """Return a setting's name, and its value or a list of the values to tune over."""
     given, text = (side.strip() for side in assignment.split("=", 1))
-    keys = {key.lower(): key for key in spec.settings}
+    keys = {key.lower(): key for key in spec.all_settings}
     if (key := keys.get(given.lower())) is None:
-        advice = suggest(given, keys.values()) if keys else "It takes none."
-        raise InputError(f"{spec.name} has no setting {given!r}. {advice}")
-    default, most, automatic = spec.settings[key]
-    if text.lower() == automatic:
+        raise InputError(f"{spec.name} has no setting {given!r}. {suggest(given, keys.values())}")
+    if text.lower() == spec.all_settings[key].automatic:
         return key, None
-    is_whole = isinstance(default, int)
+    values = sorted({_number(spec, key, part.strip()) for part in text.split("/")})
+    return key, values[0] if len(values) == 1 else values
+
+
+def _number(spec: Spec, key: str, text: str) -> float:
+    setting = spec.all_settings[key]
     try:
         value = float(text)
     except ValueError:
         value = math.nan
-    if not 0 < value <= most or (is_whole and not value.is_integer()):
-        number = "a whole number" if is_whole else "a number"
+    if not setting.least <= value <= setting.most or (setting.is_whole and not value.is_integer()):
+        number = "a whole number" if setting.is_whole else "a number"
         raise InputError(
-            f"The {key} of {spec.name} must be {number} above 0, up to {most:g}, not {text!r}."
+            f"The {key} of {spec.name} must be {number} from {setting.least:g} to "
+            f"{setting.most:g}, not {text!r}. Several, as in 1/2/4, are tuned."
         )
-    return key, int(value) if is_whole else value
+    return int(value) if setting.is_whole else value

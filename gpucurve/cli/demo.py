@@ -20,13 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
-    from gpucurve.cli.terminal import print_study
+    from gpucurve.cli.terminal import print_study, print_where
     from gpucurve.features.origin import Origin
-    from gpucurve.report.text.headline import percent
     from gpucurve.study.summarise import summarise
 
     kind, seed = arguments.kind, arguments.seed
-    folder = arguments.output or Path(f"gpucurve-demo-{kind}" + f"-{seed}" * (seed != 0))
+    folder = arguments.output or Path(f"gpucurve-demo-{kind}" + (f"-{seed}" if seed else ""))
     with staged_progress_bar() as bar:
         options = {"overwrite": arguments.overwrite, "progress": bar, "announce": bar.say}
         if kind == "table":
@@ -37,13 +36,15 @@ def main(arguments: argparse.Namespace) -> None:
                 f"last column is really measured, by training on {TARGET} of the other patients.\n"
             )
             study, truth = forecast_and_truth(seed, folder, **options)
-            extra = {f"Measured at {TARGET}": [*map(percent, truth.values())]}
+            extra = {
+                f"Measured at {TARGET}": [*map(study.settings.scored_by.written, truth.values())]
+            }
         else:
             from gpucurve.demos.images import phantom_study
 
             study, extra = phantom_study(kind, seed, folder, **options), {}
     print_study(summarise(study), extra, with_data=False)
-    print(f"\nThe report is {folder / 'report.html'}")
+    print_where(folder)
     if unit := Origin.of(study.record.source).unit:
         print(f"For your own images, copy {folder / 'manifest.csv'}, fill it in, and run:")
         print(f"  gpucurve run manifest.csv --unit {unit.name} -o study")

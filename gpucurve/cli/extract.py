@@ -16,10 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.epilog = "Example: gpucurve extract manifest.csv --unit region -o cohort.h5"
     parser.add_argument("manifest", type=Path, help="A table of images, with masks or labels.")
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="COHORT.h5", help="The file to write."
-    )
-    add_flags(parser, EXTRACT)
+    add_flags(parser, EXTRACT, required=("output",))
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -29,7 +26,7 @@ def main(arguments: argparse.Namespace) -> None:
 
     with progress_bar("Extracting") as progress:
         options = keywords(arguments, EXTRACT)
-        dataset = extract(arguments.manifest, output=arguments.output, progress=progress, **options)
+        dataset = extract(arguments.manifest, progress=progress, **options)
     origin, (n_rows, n_features) = Origin.of(dataset.settings), dataset.features.shape
     print(
         f"{arguments.output}: {counted(n_rows, origin.row_noun)} with "

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from gpucurve.cli.flags import add_flags, keywords
-from gpucurve.curves.question import Question
+from gpucurve.curves.question import NewQuestion
 from gpucurve.errors import InputError
 
 
@@ -14,12 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "Forecast at another size, or plan for a target. An option that is not given is as it was "
         "in the study. No file is changed."
     )
-    parser.epilog = "Example: gpucurve forecast study --at 300 --target-error 0.1"
+    parser.epilog = "Example: gpucurve forecast study --metric dice --target 0.75 --dropout 0.1"
     parser.add_argument(
         "study", type=Path, metavar="DIR", help="A study's folder, or its study.h5."
     )
     parser.add_argument("--json", action="store_true", help="Print the summary alone, as JSON.")
-    add_flags(parser, [Question])
+    add_flags(parser, [NewQuestion])
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> None:
 
     if not isinstance(study := load(arguments.study), Study):
         raise InputError(f"{arguments.study} is not a study. Make one with gpucurve run -o DIR.")
-    summary = summarise(study, study.record.question.amended(**keywords(arguments, [Question])))
+    summary = summarise(study, **keywords(arguments, [NewQuestion]))
     if arguments.json:
         print(json.dumps(as_json(summary), indent=2))
     else:

@@ -10,8 +10,7 @@ from gpucurve.cli.flags import add_flags, keywords, with_flags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Pair a folder's images with their masks. They may be in images/ and masks/, have names "
-        "that differ by _mask, lie in one folder for each patient, or follow nnU-Net's layout. "
-        "Check the patient column of the draft before you use it."
+        "that differ by _mask, lie in one folder for each patient, or follow nnU-Net's layout."
     )
     parser.epilog = "Example: gpucurve manifest scans -o manifest.csv"
     parser.add_argument("folder", type=Path, help="The folder that holds the images.")

@@ -11,9 +11,12 @@ from gpucurve.cli.flags import add_flags, keywords
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Measure learning curves on a pilot, and forecast the error on more patients."
+        "Measure learning curves on a pilot, forecast each classifier on more patients, and plan a "
+        "sample size."
     )
-    parser.epilog = "Example: gpucurve run pilot.csv --label grade --at 300 -o study"
+    parser.epilog = (
+        "Example: gpucurve run pilot.csv --label grade --metric auc --target 0.8 -o study"
+    )
     parser.add_argument("input", type=Path, help="A feature table, a manifest or a cohort file.")
     parser.add_argument("--json", action="store_true", help="Print the summary alone, as JSON.")
     add_flags(parser, RUN)
@@ -22,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.api.run import run
     from gpucurve.cli.progress import staged_progress_bar
-    from gpucurve.cli.terminal import print_study
+    from gpucurve.cli.terminal import print_study, print_where
     from gpucurve.study.summarise import summarise
 
     with staged_progress_bar(sys.stderr if arguments.json else None) as bar:
@@ -32,4 +35,4 @@ def main(arguments: argparse.Namespace) -> None:
         return
     print_study(summarise(study), with_data=False)
     if arguments.output:
-        print(f"\nThe report is {Path(arguments.output) / 'report.html'}")
+        print_where(Path(arguments.output))

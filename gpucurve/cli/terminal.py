@@ -1,22 +1,22 @@
 """A study or a verification in a terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from gpucurve.cli.flags import with_flags
+from gpucurve.errors import counted
+from gpucurve.report.file_names import AUDIT_FILE, REPORT_FILE
 from gpucurve.report.summary import (
     Summary,
     VerificationSummary,
 )
-from gpucurve.report.text.headline import (
-    advice,
-    headline,
-    metric_name,
-    percent,
-    verification_headline,
-)
+from gpucurve.report.text.advice import advice
+from gpucurve.report.text.answer import answer, verification_headline
+from gpucurve.report.text.phrases import capitalised, difference
 from gpucurve.report.text.tables import measure_cells, result_cells
 
 
@@ -37,19 +37,26 @@ def print_study(
             f"{summary.n_fits:,} fits on the {summary.engine} engine"
         )
         for note in summary.notes:
-            console.print(f"- {note}")
+            console.print(f"- {with_flags(note)}")
     header, rows = result_cells(summary)
     for title, cells in (extra or {}).items():
         header, rows = [*header, title], [[*row, it] for row, it in zip(rows, cells, strict=True)]
     header = [title.replace(" at ", "\nat ") for title in header]
-    console.print(f"\n{metric_name(summary).capitalize()} by number of training patients")
+    console.print(f"\n{capitalised(summary.scored_by.label)} by number of training patients")
     console.print(_table(header, rows, strong=summary.best))
     if best := summary.best:
         console.print(f"{best} as measured at {summary.sizes[-1]:,} patients (and by chance)")
-        console.print(_table(*measure_cells(summary, best)))
-    console.print(headline(summary))
+        console.print(_table(*measure_cells(summary)))
+    console.print("\n\n".join(answer(summary)), end="\n\n" if advice(summary) else "\n")
     for sentence in advice(summary):
         console.print(f"- {sentence}")
+
+
+def print_where(folder: Path) -> None:
+    """Say where a study's pages are."""
+    print(f"\nThe report, which can be shared, is {folder / REPORT_FILE}")
+    if (folder / AUDIT_FILE).exists():
+        print(f"Check the images and the notes in {folder / AUDIT_FILE}, and keep that private.")
 
 
 def print_verification(summary: VerificationSummary) -> None:
@@ -57,19 +64,20 @@ def print_verification(summary: VerificationSummary) -> None:
     titles = f"Measured\nat {summary.at:,}", "Mean\nforecast", "Lowest to highest", "Mean miss"
     table = _table(["Classifier", *titles, "Intervals\nthat hold"], [])
     for name, own in summary.classifiers.items():
-        errors = [forecast.error for forecast in own.forecasts if forecast]
+        values = [forecast.value for forecast in own.forecasts if forecast]
         cells = ["none", "-", "-", "-"]
-        if errors:
+        if values:
             cells = [
-                percent(sum(errors) / len(errors)),
-                f"{percent(min(errors))} to {percent(max(errors))}",
-                f"{100 * (own.mean_absolute_error or 0):.1f}",
-                f"{own.n_covered} of {len(errors)}",
+                summary.scored_by.written(sum(values) / len(values)),
+                f"{summary.scored_by.written(min(values))} to "
+                f"{summary.scored_by.written(max(values))}",
+                difference(summary.scored_by, own.mean_absolute_error or 0),
+                f"{own.n_covered} of {len(values)}",
             ]
-        table.add_row(name, percent(own.measured[-1]), *cells)
+        table.add_row(name, summary.scored_by.written(own.measured[-1]), *cells)
     console.print(
-        f"{metric_name(summary).capitalize()}, forecast from {n_pilots} "
-        f"pilot{'s' * (n_pilots > 1)} of {summary.pilot:,} of the {summary.n_patients:,} "
+        f"{capitalised(summary.scored_by.label)}, forecast from {counted(n_pilots, 'pilot')} "
+        f"of {summary.pilot:,} of the {summary.n_patients:,} "
         "patients"
     )
     console.print(table)

@@ -5,7 +5,7 @@ from gpucurve.curves.record import Record
 PILOTS = (15, 100)  # patients
 PILOTS_AHEAD = (2, 10)  # the target, as a multiple of the pilot
 FEWEST_REPEATS = 20
-HORIZON = 50  # pilots: no search for a sample size goes farther
+HORIZON = 20  # pilots: no search for a sample size goes farther
 
 
 def cautions(record: Record, at: int) -> list[str]:

@@ -2,32 +2,35 @@
 
 import numpy as np
 
+from gpucurve.data.counts import Counts
+from gpucurve.metrics import dice
+
 
 def class_measures(
-    confusion: np.ndarray, ranked: np.ndarray
+    counts: Counts, classifier: int, has_case_labels: bool
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Return each measure of each class against the rest, and its value by chance.
+    """Return each measure and its value by chance, both (n_sizes, n_classes). NaN is unknown.
 
-    Chance is a guesser that names the class as often as the classifier does. A measure that the
-    test rows cannot give is NaN.
-
-    Examples
-    --------
-    >>> measures = class_measures(np.array([[80, 10], [0, 10]]), np.ones((2, 2)))
-    >>> [round(float(values[1]), 2) for values in measures["dice"]]
-    [0.67, 0.13]
+    Chance is a guesser that names each class as often as the classifier does.
     """
-    shares = confusion / confusion.sum(axis=(-2, -1), keepdims=True)
-    hits = np.diagonal(shares, axis1=-2, axis2=-1)
-    prevalence, called = shares.sum(axis=-1), shares.sum(axis=-2)
+    confusion, ranked = counts.confusion[classifier], counts.ranked[classifier]
+    shares = confusion.sum(axis=1) / confusion.sum(axis=(1, 2, 3))[:, None, None]
+    hits = np.diagonal(shares, axis1=1, axis2=2)
+    prevalence, called = shares.sum(axis=2), shares.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        false_alarms = (called - hits) / (shares.sum(axis=(-2, -1))[..., None] - prevalence)
-        return {
+        false_alarms = (called - hits) / (prevalence.sum(axis=1, keepdims=True) - prevalence)
+        measures = {
             "sensitivity": (hits / prevalence, called),
             "specificity": (np.clip(1 - false_alarms, 0, 1), 1 - called),
             "auc": (ranked[..., 0] / ranked[..., 1], np.full(hits.shape, 0.5)),
-            "dice": (
-                2 * hits / (prevalence + called),
-                2 * prevalence * called / (prevalence + called),
-            ),
         }
+        is_mixed = np.count_nonzero(confusion.sum(axis=(0, 3)), axis=1).max() > 1
+        if counts.overlap is not None:
+            background = np.full((2, len(hits), 1), np.nan)
+            value, chance = np.concatenate([background, dice.by_class(counts, classifier)], axis=2)
+            measures["dice"] = value, chance
+        elif counts.placements is None and is_mixed and not has_case_labels:
+            # A study from gpucurve 0.1 has only the Dice that is pooled over the patients.
+            both = prevalence + called
+            measures["dice"] = 2 * hits / both, 2 * prevalence * called / both
+    return measures

@@ -1,176 +1,120 @@
-"""Each classifier's measured errors, its curve, and the uncertainty around that curve."""
+"""From what a pilot showed to each classifier's forecast at any size."""
 
-import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from gpucurve.curves.evidence import Evidence, to_arcsine, to_error, weigh
-from gpucurve.curves.power_law import MIN_SIZES, PowerLaw, fit_power_law
-from gpucurve.curves.prior import Prior, doubt, shipped_priors, variance_terms
+from gpucurve.curves.backtested_range import PILOTS_AHEAD
+from gpucurve.curves.curve import Outline
+from gpucurve.curves.evidence import Evidence, to_arcsine, to_loss
+from gpucurve.curves.power_law import MIN_SIZES, PowerLaw, fit_power_law, nearest_power_laws
+from gpucurve.curves.prior import Prior, scale
+from gpucurve.curves.prior_terms import Observed, scale_terms
 from gpucurve.curves.question import MAX_PATIENTS
-from gpucurve.curves.record import Record
-from gpucurve.sampling.significance import Significance
 
-COVERAGE = 0.9
-REACH = math.log((1 + COVERAGE) / (1 - COVERAGE))  # of that interval, in logistic scales
-
-# A curve is fitted to the prior's errors at these multiples of the largest measured size, and to
-# the measured errors, which together count for this much of one of those.
+# The power law is fitted to the prior's losses at these multiples of the largest measured size.
 ANCHORS = np.array([2.0, 3.5, 6.0, 11.0, 20.0])
-MEASURED_WEIGHT = 0.5
+EARLY_DECAY = 0.7  # the exponent with which a curve leaves chance, below the measured sizes
+# The interval reaches chance at this many times fewer patients than were measured.
+UNKNOWN_BELOW = 4
+# It does so at every size for a pilot within the first of these standard errors of chance, which
+# may have no signal at all. At the second, that allowance has faded.
+LIKE_NOISE = (1.7, 2.2)
 
-PAST_CHANCE = 0.005  # by which an interval that is made to reach chance includes it
-UNKNOWN_BELOW = 4  # times fewer patients than were measured, the interval reaches chance
+GRID = np.unique(np.geomspace(1, MAX_PATIENTS, 3000).round())
 
-GRID = np.geomspace(1, MAX_PATIENTS, 400)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Forecast:
-    """The error expected after training on some number of patients, with a 90% interval.
-
-    `backtested` is false if the pilot or the target lies outside the range in which such intervals
-    were checked.
-    """
-
-    error: float
-    low: float
-    high: float
-    backtested: bool = True
+Laws = Sequence[PowerLaw | None]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Curve:
-    """What a study found for one classifier.
-
-    On the arcsine scale, the true error at a size has a logistic distribution about the power law.
-
-    Attributes
-    ----------
-    sizes, mean_error, training_error, p_value, fitted : (n_sizes,)
-        The measured points, and which of them the power law was fitted to.
-    power_law : PowerLaw or None
-        None when the paper protocol found fewer than three significant sizes.
-    below, above, contrast : ndarray
-        At each size of `GRID`, the scale of that distribution on either side, and of the part of it
-        that the other classifiers do not share.
-    """
-
-    sizes: np.ndarray
-    mean_error: np.ndarray
-    training_error: np.ndarray
-    p_value: np.ndarray
-    fitted: np.ndarray
-    power_law: PowerLaw | None
-    below: np.ndarray
-    above: np.ndarray
-    contrast: np.ndarray
-
-    def forecast(self, size: float) -> Forecast | None:
-        """Return the forecast, or None if there is no curve. No part of it rises with the size."""
-        if self.power_law is None:
-            return None
-        error = self.power_law.error_at(size)
-        low, high = (float(to_error(on_grid(size, bound))) for bound in self._bounds)
-        return Forecast(error=error, low=min(low, error), high=max(high, error))
-
-    def chance_of(self, target_error: float, size: float) -> float:
-        """Return the probability that the error at a size is at most the target."""
-        margins = to_arcsine(target_error) - self.centre
-        margins /= np.where(margins < 0, self.below, self.above)
-        # What is reached with fewer patients is not lost with more.
-        return float(logistic(on_grid(size, np.maximum.accumulate(margins))))
-
-    @functools.cached_property
-    def centre(self) -> np.ndarray:
-        return _on_arcsine_grid(self.power_law)
-
-    @functools.cached_property
-    def _bounds(self) -> np.ndarray:
-        bounds = self.centre + REACH * np.array([-self.below, self.above])
-        return np.minimum.accumulate(bounds, axis=1)
+def laws_with_prior(seen: Observed, prior: Prior) -> list[PowerLaw | None]:
+    """Fit a power law to the losses that the prior expects beyond the pilot."""
+    anchors = ANCHORS * seen.own.sizes[-1]
+    expected = np.minimum(to_loss(prior.expect(seen, anchors)), seen.own.worst[:, None])
+    # Dividing by the binomial variance makes this nearly a fit on the arcsine scale.
+    return [*nearest_power_laws(anchors, expected, 1 / (expected * (1 - expected) + 0.01))]
 
 
-def logistic(margin: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(margin / 2)) / 2
-
-
-def on_grid(size: np.ndarray | float, values: np.ndarray) -> np.ndarray:
-    """Interpolate values that are given at the sizes of `GRID`."""
-    return np.interp(np.log(size), np.log(GRID), values)
-
-
-def fit_curves(record: Record, test: Significance) -> list[Curve]:
-    setting = record.settings, record.rows_per_patient, record.n_features
-    own = weigh(record.counts, *setting)
-    probes = weigh(record.probes, *setting) if record.probes else None
-    way = ("probed" if probes else "alone") if record.settings.procedure.uses_prior else "paper"
-    kinds = [classifier.behaves_as for classifier in record.classifiers]
-    return curves_from(own, probes, kinds, test, shipped_priors()[way])
-
-
-def curves_from(
-    own: Evidence,
-    probes: Evidence | None,
-    kinds: Sequence[str | None],
-    test: Significance,
-    prior: Prior,
-) -> list[Curve]:
-    """Fit each classifier's curve: the paper's, unless the prior has a shift to apply."""
-    laws = learned_laws(own, probes, kinds, prior) if prior.shift else paper_laws(own, test.fitted)
-    terms = variance_terms(own, probes, GRID)
-    spread, contrast = (
-        np.sqrt(sum(weights[name] * term for name, term in terms.items()))
-        for weights in (prior.spread, prior.contrast)
-    )
-    # A pilot that cannot be told from noise must not get an interval that rules noise out.
-    to_chance = to_arcsine(own.chance + PAST_CHANCE) - [*map(_on_arcsine_grid, laws)]
-    # Nor must one far below the smallest measured size, where nothing is known of the curve.
-    unmeasured = np.clip(np.log(own.sizes[0] / GRID) / math.log(UNKNOWN_BELOW), 0, 1)
-    above = np.maximum(
-        spread, np.maximum(doubt(own, probes)[:, None], unmeasured) * to_chance / REACH
-    )
+def laws_by_least_squares(own: Evidence, fitted: np.ndarray) -> list[PowerLaw | None]:
+    """Fit each classifier's significant sizes, if there are three (Eq. 4 of the paper)."""
     return [
-        Curve(
-            sizes=own.sizes,
-            mean_error=own.errors[place],
-            training_error=own.training_errors[place],
-            p_value=test.p_values[place],
-            fitted=test.fitted[place],
-            power_law=law,
-            below=spread[place],
+        fit_power_law(own.sizes[use], losses[use]) if use.sum() >= MIN_SIZES else None
+        for losses, use in zip(own.losses, fitted & np.isfinite(own.losses), strict=True)
+    ]
+
+
+def centres(own: Evidence, laws: Laws, follows_measurements: bool, sizes: np.ndarray) -> np.ndarray:
+    """Return the arcsine of each classifier's forecast loss at these sizes."""
+    joint = ANCHORS[0] * own.sizes[-1]
+    at = np.append(sizes, joint)
+    losses = np.array([law.error_at(at) if law else np.zeros(len(at)) for law in laws])
+    losses, at_joint = losses[:, :-1], losses[:, -1:]
+    if follows_measurements:
+        is_inside = sizes < joint
+        losses[:, is_inside] = _measured_part(own, joint, at_joint, sizes[is_inside])
+    return to_arcsine(np.minimum(losses, own.worst[:, None]))
+
+
+def outlines(
+    seen: Observed, laws: Laws, prior: Prior, grid: np.ndarray = GRID
+) -> list[Outline | None]:
+    """Put the uncertainty around each curve."""
+    own = seen.own
+    grid = np.unique(np.concatenate([grid, own.sizes, [ANCHORS[0] * own.sizes[-1]]]))
+    centre = centres(own, laws, bool(prior.shift), grid)
+    terms = scale_terms(seen, grid, centre)
+    below, above, contrast = (scale(it, terms) for it in (prior.below, prior.above, prior.contrast))
+    unmeasured = np.clip(np.log(own.sizes[0] / grid) / math.log(UNKNOWN_BELOW), 0, 1)
+    may_be_noise = np.interp(seen.clearance_with_probes, LIKE_NOISE, (1, 0))
+    unknown = np.maximum(unmeasured, may_be_noise[:, None])
+    above = np.maximum(above, unknown * (to_arcsine(own.worst)[:, None] - centre + 0.01))
+    return [
+        Outline(
+            grid=grid,
+            centre=centre[place],
+            below=below[place],
             above=above[place],
+            tails=prior.tails,
             contrast=contrast[place],
+            farthest=PILOTS_AHEAD[1] * own.sizes[-1],
+            worst=float(own.worst[place]),
         )
+        if law
+        else None
         for place, law in enumerate(laws)
     ]
 
 
-def paper_laws(own: Evidence, fitted: np.ndarray) -> list[PowerLaw | None]:
-    """Fit each classifier's significant sizes, if there are three (Eq. 4)."""
-    return [
-        fit_power_law(own.sizes[use], errors[use]) if use.sum() >= MIN_SIZES else None
-        for errors, use in zip(own.errors, fitted, strict=True)
-    ]
+def _measured_part(
+    own: Evidence, joint: float, at_joint: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Follow the measurements, and go on from the last of them to the power law at `joint`.
+
+    A pilot that looks better than the prior believes is not followed below the power law, since the
+    curve would then have to rise.
+    """
+    is_known, worst = np.isfinite(own.losses[0]), own.worst[:, None]
+    measured, losses = own.sizes[is_known], _never_rising(own.losses[:, is_known])
+    known_sizes, losses = (
+        np.append(measured, joint),
+        np.hstack([losses.clip(at_joint, worst), at_joint]),
+    )
+    inside = np.array([np.interp(np.log(sizes), np.log(known_sizes), it) for it in losses])
+    # With fewer patients than were measured, it approaches chance at half a patient a class.
+    start = min(own.n_classes / 2, measured[0] / 2)
+    decay, at_first = ((size / start) ** -EARLY_DECAY for size in (sizes, measured[0]))
+    return inside + (worst - losses[:, :1]) * np.clip((decay - at_first) / (1 - at_first), 0, 1)
 
 
-def learned_laws(
-    own: Evidence, probes: Evidence | None, kinds: Sequence[str | None], prior: Prior
-) -> list[PowerLaw | None]:
-    """Fit power laws that start from the measured errors and go on to those the prior expects."""
-    anchors = ANCHORS * own.sizes[-1]
-    expected = to_error(prior.expect(own, probes, kinds, anchors))
-    sizes = np.concatenate([own.sizes, anchors])
-    weights = np.concatenate([MEASURED_WEIGHT * own.sizes / own.sizes.sum(), np.ones(len(anchors))])
-    return [
-        # Dividing by the binomial variance makes this nearly a fit on the arcsine scale.
-        fit_power_law(sizes, errors, weights=weights / (errors * (1 - errors) + 0.01))
-        for errors in np.hstack([own.errors, expected])
-    ]
+def _never_rising(losses: np.ndarray) -> np.ndarray:
+    """Return, for each row, the nearest sequence that never rises, by least squares.
 
-
-def _on_arcsine_grid(law: PowerLaw | None) -> np.ndarray:
-    return np.full(len(GRID), np.nan) if law is None else to_arcsine(law.error_at(GRID))
+    Examples
+    --------
+    >>> _never_rising(np.array([[5.0, 2.0, 4.0, 1.0]])).tolist()
+    [[5.0, 3.0, 3.0, 1.0]]
+    """
+    ends = np.arange(losses.shape[1] + 1)
+    sums = np.hstack([np.zeros((len(losses), 1)), np.cumsum(losses, axis=1)])
+    means = (sums[:, None] - sums[..., None]) / np.maximum(ends - ends[:, None], 1)
+    return np.array([means[:, : at + 1, at + 1 :].max(axis=2).min(axis=1) for at in ends[:-1]]).T

@@ -1,24 +1,70 @@
-"""Questions of forecasts: how many patients, and which classifier."""
+"""How many training patients a target takes."""
 
 import bisect
-import itertools
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass
 
-import numpy as np
+from gpucurve.curves.curve import COVERAGE, Forecast, Outline
 
-from gpucurve.curves.evidence import to_arcsine
-from gpucurve.curves.forecast import Curve, logistic, on_grid
-
-CLEAR = 0.9  # the probability from which one classifier is said to lead another
-CALIBRATED_FROM = 1.3  # times the largest measured size: nearer, such probabilities are too sure
-CANNOT_TELL = "cannot tell"
+LEAST_CLEARANCE = 3.5  # standard errors from chance, for a pilot to justify a sample size
 NOT_REACHABLE = "not reachable with these features"
+
+
+@dataclass(frozen=True)
+class ClassCount:
+    """The patients who are expected to have one class, at the pilot's prevalence."""
+
+    training: int
+    test: int | None
+    total: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """A sample size, or the reason why the pilot does not justify one.
+
+    Attributes
+    ----------
+    training : int or None
+        The fewest training patients with whom `classifier` reaches `target` with the probability
+        `assurance`. It is never below the smallest size that was measured.
+    test : int or None
+        The further patients who show, with the probability `power`, that it beats `bound`, if its
+        `forecast` with `training` patients is right. `test_name` names the statistical test.
+    total : int or None
+        The patients to recruit, so that both are left after `dropout`.
+    classes : dict of str to ClassCount
+    reason : str or None
+        Why `training` is None.
+    assured : float or None
+        The value that `at` patients reach with the probability `assurance`.
+    width, width_with_double_pilot : float or None
+        The width of the 90% interval at `at` patients, and what a pilot twice as large would give.
+    """
+
+    classifier: str | None
+    metric: str
+    target: float
+    assurance: float
+    dropout: float
+    bound: float
+    power: float
+    training: int | None = None
+    test: int | None = None
+    test_name: str | None = None
+    total: int | None = None
+    classes: dict[str, ClassCount]
+    forecast: Forecast | None = None
+    reason: str | None = None
+    at: int
+    assured: float | None = None
+    width: float | None = None
+    width_with_double_pilot: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recruitment:
-    """The training patients with which a classifier comes down to an error.
+    """The range of the training patients with whom a classifier comes down to an error.
 
     Attributes
     ----------
@@ -39,43 +85,15 @@ class Recruitment:
     verdict: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Crossover:
-    """From `size` patients on, the curve of `better` lies below that of `worse`.
-
-    Attributes
-    ----------
-    low, high : int or None
-        The last size before at which `worse` leads with a probability of 90%, and the first after,
-        beyond the pilot, at which `better` does.
-    verdict : str
-        ``clear`` if there are both, and otherwise ``cannot tell``.
-    """
-
-    size: int
-    better: str
-    worse: str
-    low: int | None
-    high: int | None
-    verdict: str
+def first_size(outline: Outline, loss: float, assurance: float, sizes: range) -> int | None:
+    """Return the first of some sizes at which a loss is reached with this probability."""
+    place = bisect.bisect_left(sizes, True, key=lambda it: outline.quantile(it, assurance) <= loss)
+    return sizes[place] if place < len(sizes) else None
 
 
-def recruitment(curves: Mapping[str, Curve], target_error: float, horizon: int) -> Recruitment:
-    """Plan for the curve that reaches the target first or, if none does, is likeliest to."""
-
-    def first_size(curve: Curve, part: str) -> int:
-        def is_reached(size: int) -> bool:
-            return bool(getattr(curve.forecast(size), part) <= target_error)
-
-        return bisect.bisect_left(range(horizon + 1), True, lo=int(curve.sizes[0]), key=is_reached)
-
-    def rank(name: str) -> tuple[int, float]:
-        size = first_size(curves[name], "error")
-        return size, -curves[name].chance_of(target_error, min(size, horizon))
-
-    name = min(curves, key=rank)
-    sizes = [first_size(curves[name], part) for part in ("low", "error", "high")]
-    low, patients, high = (size if size <= horizon else None for size in sizes)
+def recruitment(name: str, outline: Outline, target_error: float, sizes: range) -> Recruitment:
+    probabilities = (1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2
+    low, patients, high = (first_size(outline, target_error, it, sizes) for it in probabilities)
     verdicts = (NOT_REACHABLE, "unlikely", "likely", "reachable")
     return Recruitment(
         classifier=name,
@@ -83,58 +101,33 @@ def recruitment(curves: Mapping[str, Curve], target_error: float, horizon: int) 
         patients=patients,
         low=low,
         high=high,
-        horizon=horizon,
-        verdict=verdicts[sum(size <= horizon for size in sizes)],
+        horizon=sizes[-1],
+        verdict=verdicts[sum(size is not None for size in (low, patients, high))],
     )
 
 
-def probability_best(curves: Mapping[str, Curve], size: int) -> dict[str, float]:
-    """Return each curve's probability of having the lowest true error at a size."""
-    centres, scale = _standing(curves, np.array([size]))
-    quantiles = (np.arange(400) + 0.5) / 400
-    draws = centres + scale * np.log(quantiles / (1 - quantiles))
-    is_above = logistic((centres[:, None] - draws) / scale)
-    is_above[np.diag_indices(len(curves))] = 1
-    shares = is_above.prod(axis=0).mean(axis=1)
-    return dict(zip(curves, (shares / shares.sum()).tolist(), strict=True))
+def with_dropout(n_patients: int, dropout: float) -> int:
+    """Return the patients to recruit so that this many are left.
+
+    Examples
+    --------
+    >>> with_dropout(90, 0.1), with_dropout(91, 0.1)
+    (100, 102)
+    """
+    return math.ceil(n_patients / (1 - dropout) - 1e-9)
 
 
-def crossovers(curves: Mapping[str, Curve], horizon: int) -> list[Crossover]:
-    """Return every crossing from the smallest measured size to the horizon, in order of size."""
-    start, *_, last = next(iter(curves.values())).sizes
-    sizes = np.unique(np.geomspace(start, horizon, 4000).round().astype(int))
-    centres, scale = _standing(curves, sizes)
-    is_calibrated = sizes >= CALIBRATED_FROM * last
-    found = []
-    for (first, own), (second, other) in itertools.combinations(
-        zip(curves, centres, strict=True), 2
-    ):
-        first_leads = logistic((other - own) / (2**0.5 * scale))
-        edges = [0, *(np.flatnonzero(np.diff(own < other)) + 1), len(sizes)]
-        for begin, place, end in zip(edges, edges[1:], edges[2:], strict=False):
-            swapped = other[place] <= own[place]
-            leads = 1 - first_leads if swapped else first_leads
-            before = sizes[begin:place][leads[begin:place] <= 1 - CLEAR].tolist()
-            after = sizes[place:end][
-                (leads >= CLEAR)[place:end] & is_calibrated[place:end]
-            ].tolist()
-            found.append(
-                Crossover(
-                    size=int(sizes[place]),
-                    better=second if swapped else first,
-                    worse=first if swapped else second,
-                    low=max(before, default=None),
-                    high=min(after, default=None),
-                    verdict="clear" if before and after else CANNOT_TELL,
-                )
-            )
-    return sorted(found, key=lambda crossover: crossover.size)
+def apportioned(n_patients: int, counts: list[int], n_pilot: int) -> list[int]:
+    """Scale the pilot's patients of each class up, so that classes that shared it out still do.
 
-
-def _standing(curves: Mapping[str, Curve], sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the curves on the arcsine scale, and the scale of their doubt beside one another."""
-    laws = [curve.power_law for curve in curves.values() if curve.power_law]
-    variance = np.mean([curve.contrast**2 for curve in curves.values()], axis=0)
-    return to_arcsine(np.array([law.error_at(sizes) for law in laws])), on_grid(
-        sizes, variance**0.5
-    )
+    Examples
+    --------
+    >>> apportioned(10, [1, 1, 1], 3), apportioned(10, [3, 2], 3)
+    ([4, 3, 3], [10, 7])
+    """
+    exact = [n_patients * count / n_pilot for count in counts]
+    whole = [math.floor(it) for it in exact]
+    by_remainder = sorted(range(len(exact)), key=lambda place: whole[place] - exact[place])
+    for place in by_remainder[: round(sum(exact)) - sum(whole)]:
+        whole[place] += 1
+    return whole

@@ -9,6 +9,7 @@ from gpucurve.errors import InputError
 
 MIN_SIZES = 3  # to fit three parameters
 MAX_ALPHA = 20.0  # past this a curve is a step, whatever its sizes
+USUAL_ALPHAS = np.geomspace(0.01, 2, 60)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,18 +77,35 @@ def fit_power_law(
     return PowerLaw(a=float(a[best] * sizes.min() ** exponent), alpha=exponent, b=float(b[best]))
 
 
+def nearest_power_laws(
+    sizes: np.ndarray, losses: np.ndarray, weights: np.ndarray
+) -> list[PowerLaw]:
+    """Fit each row of `losses` at once, with the exponent taken from a fine grid."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    a, b, misfit = _best_for(USUAL_ALPHAS, sizes / sizes[0], losses, shares)
+    laws = []
+    for place, best in enumerate(misfit.argmin(axis=1)):
+        alpha = float(USUAL_ALPHAS[best]) if a[place, best] > 0 else 0.0
+        height = float(a[place, best] * sizes[0] ** alpha)
+        laws.append(PowerLaw(a=height, alpha=alpha, b=float(b[place, best])))
+    return laws
+
+
 def _best_for(
     alphas: np.ndarray, sizes: np.ndarray, errors: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return a, b and the sum of squares at each alpha."""
-    x = sizes ** -alphas[:, None]
-    mean_x, mean_error = x @ weights, errors @ weights
-    centred = x - mean_x[:, None]
-    a = centred @ (weights * (errors - mean_error)) / np.maximum(centred**2 @ weights, 1e-300)
+    """Return a, b and the sum of squares at each alpha, for errors with any leading axes."""
+    x, errors, weights = sizes ** -alphas[:, None], errors[..., None, :], weights[..., None, :]
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return (values * weights).sum(axis=-1, keepdims=True)
+
+    centred = x - mean(x)
+    a = mean(centred * (errors - mean(errors))) / np.maximum(mean(centred**2), 1e-300)
     a = np.where(a > 1e-12, a, 0.0)
-    b = mean_error - a * mean_x
-    a, b = np.where(b < 0, x @ (weights * errors) / (x**2 @ weights), a), np.maximum(b, 0)
-    return a, b, (a[:, None] * x + b[:, None] - errors) ** 2 @ weights
+    b = mean(errors) - a * mean(x)
+    a, b = np.where(b < 0, mean(x * errors) / mean(x**2), a), np.maximum(b, 0)
+    return a[..., 0], b[..., 0], mean((a * x + b - errors) ** 2)[..., 0]
 
 
 def _shares(given: Any, n_sizes: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpucurve.curves.question import Question
-from gpucurve.data.counts import Counts, FewerRows
+from gpucurve.data.counts import Counts, Mistakes, RowComparison
 from gpucurve.data.dataset import ClassBalance
 from gpucurve.data.notes import Note
 from gpucurve.sampling.settings import Settings
@@ -27,6 +27,8 @@ class ClassifierRecord:
     ----------
     behaves_as : str or None
         The kind whose learning curves the forecast's prior may assume for it.
+    selected : dict of str to float
+        If it selects features, the share of the largest subsets that kept each of the commonest.
     """
 
     name: str
@@ -34,6 +36,7 @@ class ClassifierRecord:
     settings: dict[str, Any]
     behaves_as: str | None
     engines: list[EngineUse]
+    selected: dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,9 +45,11 @@ class Record:
 
     Attributes
     ----------
+    mistakes : Mistakes or None
+        None if there were no random labellings.
     probes : Counts or None
-        The four default classifiers on the same subsets, where the forecast uses them.
-    fewer_rows : FewerRows or None
+        The probes on the same subsets, where the forecast uses them.
+    rows : RowComparison or None
         None if patients have one row each.
     classifiers : list of ClassifierRecord
         In the order of the counts.
@@ -63,11 +68,13 @@ class Record:
     settings: Settings
     question: Question
     counts: Counts
+    mistakes: Mistakes | None
     probes: Counts | None
-    fewer_rows: FewerRows | None
+    rows: RowComparison | None
     classifiers: list[ClassifierRecord]
     engine: str
     class_names: list[str]
+    n_fits: int
     n_patients: int
     n_rows: int
     n_features: int
@@ -75,7 +82,7 @@ class Record:
     balance: list[ClassBalance]
     source: dict[str, Any]
     versions: dict[str, str]
-    notes: list[Note]
+    notes: tuple[Note, ...]
     fingerprint: str
 
     @property

@@ -1,58 +1,98 @@
-"""The counts that a study measures."""
+"""The counts that a study measures. Every answer is worked out from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
+
+SHARED_BY_CLASSIFIERS = "times_tested"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Counts:
-    """All that a study measured.
+    """What was measured with the true labels.
+
+    Rows carry their sampling weights, and repeats are summed. Each patient's sums are scaled as if
+    all had been tested equally often, so the luck of the draw favours none of them.
+
+    Attributes
+    ----------
+    confusion : (n_classifiers, n_sizes, n_patients, n_classes, n_classes)
+        Each test patient's rows by true and by predicted class.
+    training : (n_classifiers, n_sizes, n_classes, n_classes)
+        The same for training rows, summed over the patients.
+    miss_products : (n_classifiers, n_sizes, n_patients, n_classes, n_classes)
+        A patient's misclassified weight in one class, times that in another.
+    times_tested : (n_sizes, n_patients)
+    ranked : (n_classifiers, n_sizes, n_classes, 2)
+        Of the pairs of a row in the class and one outside it that were tested together, the weight
+        that was scored in the right order, and the weight of all.
+    placements : (n_classifiers, n_sizes, n_patients, n_classes, 2), or None
+        The share of such pairs in the right order, among those whose row in the class is the
+        patient's, and among those whose other row is. NaN where there is no pair.
+    overlap : (n_classifiers, n_sizes, n_patients, n_classes - 1, 3), or None
+        For each class but the background, the share of a patient's rows that is marked rightly,
+        that is marked, and that truly has the class. The threshold is chosen on the other patients.
+    """
+
+    confusion: np.ndarray
+    training: np.ndarray
+    miss_products: np.ndarray
+    times_tested: np.ndarray
+    ranked: np.ndarray
+    placements: np.ndarray | None = None
+    overlap: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return the counts of several sets of classifiers that had the same subsets."""
+        names = (name for name in parts[0]._arrays() if name != SHARED_BY_CLASSIFIERS)
+        return replace(
+            parts[0],
+            **{name: np.concatenate([getattr(it, name) for it in parts]) for name in names},
+        )
+
+    def of_classifiers(self, places: Sequence[int]) -> Self:
+        arrays = self._arrays().items()
+        return replace(self, **{k: it[[*places]] for k, it in arrays if k != SHARED_BY_CLASSIFIERS})
+
+    def at_sizes(self, places: slice) -> Self:
+        return replace(
+            self,
+            **{
+                name: array[places] if name == SHARED_BY_CLASSIFIERS else array[:, places]
+                for name, array in self._arrays().items()
+            },
+        )
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Mistakes:
+    """What was measured for the test of signal. Labelling 0 is the true one. Rows have no weights.
 
     Attributes
     ----------
     tested : int32, (n_sizes, n_repeats, n_labellings, n_classes)
-        The test rows of each class that count for significance. Labelling 0 is the true one.
+        The test rows of each class.
     missed : int32, (n_classifiers, n_sizes, n_repeats, n_labellings, n_classes)
-        Those that were answered wrongly.
-    confusion : float64, (n_classifiers, n_sizes, n_patients, n_classes, n_classes)
-        Each test patient's rows by true and by predicted class, under the true labels. Rows carry
-        their sampling weights, and the repeats are summed.
-    training : float64, (n_classifiers, n_sizes, n_classes, n_classes)
-        The same for the training rows of the first ten repeats, summed over the patients.
-    ranked : float64, (n_classifiers, n_sizes, n_classes, 2)
-        Of the pairs of a row in the class and one outside it that were tested together, the weight
-        that was scored in the right order, and the weight of all.
-    miss_products : float64, (n_classifiers, n_sizes, n_patients, n_classes, n_classes)
-        A patient's missed weight of one class times that of another, summed over the repeats.
-    times_tested : int64, (n_sizes, n_patients)
+        Those of them that were misclassified.
     """
 
     tested: np.ndarray
     missed: np.ndarray
-    confusion: np.ndarray
-    training: np.ndarray
-    ranked: np.ndarray
-    miss_products: np.ndarray
-    times_tested: np.ndarray
-
-    def of_true_labels(self, classifiers: list[int]) -> "Counts":
-        """Return the counts of some classifiers, without the random labellings."""
-        return Counts(
-            tested=self.tested[:, :, :1],
-            missed=self.missed[classifiers, :, :, :1],
-            confusion=self.confusion[classifiers],
-            training=self.training[classifiers],
-            ranked=self.ranked[classifiers],
-            miss_products=self.miss_products[classifiers],
-            times_tested=self.times_tested,
-        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class FewerRows:
-    """The study at one size, under the true labels, with about half the rows from each patient."""
+class RowComparison:
+    """The same subsets of `size` patients, with fewer and with more rows from each patient."""
 
     size: int
-    rows_per_patient: float
-    counts: Counts
+    fewer_rows: float
+    more_rows: float
+    with_fewer: Counts
+    with_more: Counts

@@ -1,12 +1,17 @@
 """The rows that a study learns from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from gpucurve.data.notes import Note, as_notes
+
+# The fields of a dataset that have an entry for each row. The last three may be None.
+ROW_FIELDS = (
+    "features", "labels", "patient_index", "weights", "case_index", "coordinates", "site_index"
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +41,14 @@ class Dataset:
     patient_index : ndarray of int, (n_rows,)
         Each row's index in `patient_names`. `patients` gives the names themselves.
     patient_names : tuple of str
+    has_patient_ids : bool
+        Whether `patient_names` are real IDs. If not, they are only the numbers of the rows.
+    patients_confirmed : bool
+        Whether the user has said who the patients are. If not, a study first looks for signs that
+        one patient was taken for several.
+    site_index : ndarray of int, (n_rows,), or None
+        Each row's index in `site_names`. All the rows of a patient have the same site.
+    site_names : tuple of str
     weights : ndarray of float, (n_rows,)
         How many of the source's rows each row stands for: 1 unless rows were subsampled.
     case_index : ndarray of int, (n_rows,), or None
@@ -58,6 +71,10 @@ class Dataset:
     patient_index: np.ndarray
     patient_names: tuple[str, ...]
     weights: np.ndarray
+    has_patient_ids: bool = True
+    patients_confirmed: bool = False
+    site_index: np.ndarray | None = None
+    site_names: tuple[str, ...] = ()
     case_index: np.ndarray | None = None
     case_names: tuple[str, ...] = ()
     coordinates: np.ndarray | None = None
@@ -72,6 +89,18 @@ class Dataset:
     def patients(self) -> np.ndarray:
         """Each row's patient ID."""
         return np.array(self.patient_names, dtype=object)[self.patient_index]
+
+    @property
+    def sites(self) -> np.ndarray | None:
+        """Each row's site, or None if the sites are not known."""
+        if self.site_index is None:
+            return None
+        return np.array(self.site_names, dtype=object)[self.site_index]
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Return some rows, chosen by an index, a mask or a slice. Every list of names is kept."""
+        arrays = {name: getattr(self, name) for name in ROW_FIELDS}
+        return replace(self, **{name: it[rows] for name, it in arrays.items() if it is not None})
 
     def __repr__(self) -> str:
         n_rows, n_features = self.features.shape

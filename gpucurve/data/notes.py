@@ -9,8 +9,10 @@ class NoteKind(StrEnum):
 
     READING = "reading"  # how a file or a column was understood
     PATIENTS = "patients"  # how the rows were assigned to patients
+    SITES = "sites"  # how the patients were assigned to sites
     LABELS = "labels"  # how the classes were read or matched, and which have no rows
     LEFT_OUT = "left out"  # columns, pixels, cases or patients that give no data
+    PATIENTS_LEFT_OUT = "patients left out"  # counted with the reason, for the answer to repeat
     MASKS = "masks"  # masks that are empty, soft, or partly unusable
     RESOLUTION = "resolution"  # a pixel size that was assumed, or that differs between cases
     NUCLEI = "nuclei"  # where the nuclei came from, and which cases have too few

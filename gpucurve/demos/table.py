@@ -30,4 +30,4 @@ def forecast_and_truth(seed: int, output: Path, **options: Any) -> tuple[Study, 
     study = run(named, at=TARGET, seed=seed, output=output, **options)
     sizes = [TARGET // 4, TARGET // 2, TARGET]
     truth = run(X[others], y[others], sizes=sizes, repeats=200, permutations=0, seed=seed)
-    return study, {name: float(curve.mean_error[-1]) for name, curve in truth.curves.items()}
+    return study, {name: float(curve.measured[-1]) for name, curve in truth.curves.items()}

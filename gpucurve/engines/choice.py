@@ -19,6 +19,9 @@ from gpucurve.parallel.options import ENGINES
 GPU_SECONDS = 0.5
 """The least work, in seconds of one core, for which ``auto`` starts a GPU."""
 
+GPU_FITS = 32
+"""The fewest fits for which ``auto`` starts a GPU, where each fit has only one warp."""
+
 
 class Choice(NamedTuple):
     engine: Engine
@@ -72,6 +75,8 @@ def _automatic(classifier: Classifier, load: Workload) -> Choice:
         gpu = "cuml"
     elif load.n_batches * classifier.seconds(load) < GPU_SECONDS:
         return Choice(CPU_ENGINE, "too small a job to gain from a GPU")
+    elif load.n_batches * load.n_labellings < GPU_FITS and not spec.spreads_one_fit:
+        return Choice(CPU_ENGINE, "too few fits to fill a GPU")
     else:
         gpu, why = "cuda", "a large job"
     try:

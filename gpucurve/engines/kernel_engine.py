@@ -15,7 +15,7 @@ class KernelEngine:
 
     def predict(self, classifier: Classifier, fits: Fits) -> Predictions:
         try:
-            return classifier.spec.predict(self.target, fits, **classifier.settings)
+            return classifier.predict(classifier.spec.learner(self.target), fits)
         except ArithmeticError as error:
             raise InputError(
                 f"{error} Or use `engine='sklearn'`, whose solver has more digits."

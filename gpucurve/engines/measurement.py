@@ -13,11 +13,9 @@ import numpy as np
 
 from gpucurve.classifiers.identity import identify
 from gpucurve.classifiers.spec import Classifier
-from gpucurve.classifiers.workload import Workload
-from gpucurve.data.counts import Counts
-from gpucurve.engines.batch_runner import BatchRunner, Tally
+from gpucurve.engines.batch_runner import BatchRunner, Stack, Sums
 from gpucurve.engines.choice import choose
-from gpucurve.engines.tasks import Plan, Task, make_plan, workload
+from gpucurve.engines.tasks import Plan, Point, Task, make_plan, points_of
 from gpucurve.engines.totals import Totals
 from gpucurve.io.store.checkpoint import Checkpoint, key_of
 from gpucurve.parallel.executors import Workers
@@ -28,6 +26,8 @@ from gpucurve_kernels.target import Target
 BYTES_A_THREAD = 600 * 2**20  # a task that needs more keeps other threads waiting
 MOST_SUBMITTED = 1000  # to a cluster, at one time
 BUNDLE_MICROSECONDS, BUNDLES_A_THREAD = 1_000_000, 16
+
+Parts = list[tuple[Stack, list[Sums]]]
 
 
 class Measurement:
@@ -41,22 +41,25 @@ class Measurement:
         The tasks that are yet to be counted.
     """
 
-    def __init__(self, design: Design, classifiers: Sequence[Classifier], runtime: Runtime) -> None:
+    def __init__(
+        self, stage: str, design: Design, classifiers: Sequence[Classifier], runtime: Runtime
+    ) -> None:
+        self._stage = stage
         self._workers = workers = runtime.workers
         self._progress, checkpoint = runtime.progress, runtime.checkpoint
-        loads = [workload(design, size) for size in design.sizes]
-        self.plan: Plan = workers.call(make_plan, loads, classifiers, runtime.engine)
-        self._job = _Job(design, classifiers, loads, self.plan.engines)
+        self.points = points = points_of(design)
+        self.plan: Plan = workers.call(make_plan, points, classifiers, runtime.engine)
+        self._job = _Job(design, classifiers, points, self.plan.engines)
         self._totals, tasks = Totals(design, len(classifiers)), self.plan.tasks
         identity = identify(classifiers)
         self._checkpoint = checkpoint = checkpoint if identity.is_sure else Checkpoint()
-        self._key = key_of(checkpoint.owner, self.plan.engines, design.settings, identity)
+        self._key = key_of(checkpoint.owner, self.plan.engines, design.settings, stage, identity)
         if saved := checkpoint.entry(self._key):
             # The cut is saved too, because on a GPU it depends on the memory that is free.
             tasks = [Task(**fields) for fields in json.loads(saved.pop("pending").tobytes())]
             self._totals.arrays = saved
         self.pending = dict(enumerate(tasks))
-        self.n_fits = self._totals.arrays["missed"][..., 0].size
+        self.n_fits = len(classifiers) * design.n_fits
 
     @property
     def microseconds(self) -> tuple[int, int]:
@@ -67,20 +70,21 @@ class Measurement:
         )
         return max(total - left, 0), total
 
-    def finish(self, stage: str) -> Counts:
-        """Make the fits, and report their progress under the name of a stage."""
+    def finish(self) -> Totals:
+        """Make the fits, and report their progress under the name of the stage."""
         done, total = self.microseconds
-        self._progress(stage, done, total)
-        for number, tallies in _completed(self._workers, self._job, self.pending):
+        self._progress(self._stage, done, total)
+        for number, parts in _completed(self._workers, self._job, self.pending):
             task = self.pending.pop(number)
-            self._totals.add(task, tallies)
+            for stack, sums in parts:
+                self._totals.add(stack, task.classifiers, sums)
             if self._checkpoint.is_due():
                 pending = json.dumps([*map(vars, self.pending.values())]).encode()
                 arrays = self._totals.arrays | {"pending": np.frombuffer(pending, np.uint8)}
                 self._checkpoint.save({self._key: arrays})
             done += task.microseconds
-            self._progress(stage, min(done, total), total)
-        return self._totals.counts()
+            self._progress(self._stage, min(done, total), total)
+        return self._totals
 
 
 @dataclass
@@ -89,40 +93,37 @@ class _Job:
 
     design: Design
     classifiers: Sequence[Classifier]
-    loads: Sequence[Workload]
+    points: Sequence[Point]
     engines: list[list[str]]
 
     def __post_init__(self) -> None:
-        self._benches: dict[Target, BatchRunner] = {}
+        self._runners: dict[Target, BatchRunner] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Job, (self.design, self.classifiers, self.loads, self.engines)
+        return _Job, (self.design, self.classifiers, self.points, self.engines)
 
-    def run_all(self, tasks: Sequence[Task]) -> list[list[Tally]]:
+    def run_all(self, tasks: Sequence[Task]) -> list[Parts]:
         return [*map(self._run, tasks)]
 
-    def _run(self, task: Task) -> list[Tally]:
-        at = task.size_index
-        jobs = [
-            (one := self.classifiers[n], choose(self.engines[n][at], one, self.loads[at]).engine)
-            for n in task.classifiers
-        ]
+    def _run(self, task: Task) -> Parts:
+        point, jobs = self.points[task.point], []
+        for place in task.classifiers:
+            classifier = point.version_of(self.classifiers[place])
+            name = self.engines[place][task.point]
+            jobs.append((classifier, choose(name, classifier, point.load).engine))
         with self._lock:
-            if (target := jobs[0][1].target) not in self._benches:
-                self._benches[target] = BatchRunner(self.design, target)
-        spans = range(*task.repeats), range(*task.labellings)
-        return self._benches[target].run(self.design.sizes[at], *spans, jobs)
+            if (target := jobs[0][1].target) not in self._runners:
+                self._runners[target] = BatchRunner(self.design, target)
+        return self._runners[target].run(task.stack, jobs)
 
 
-def _completed(
-    workers: Workers, job: _Job, tasks: dict[int, Task]
-) -> Iterator[tuple[int, list[Tally]]]:
-    """Yield each task's number and tallies as it ends."""
+def _completed(workers: Workers, job: _Job, tasks: dict[int, Task]) -> Iterator[tuple[int, Parts]]:
+    """Yield each task's number and counts as it ends."""
     shared, n_threads = workers.share(job), workers.n_threads
     queues = [deque(it for it in tasks.items() if it[1].on_gpu == gpu) for gpu in (True, False)]
-    running: dict[Future[list[list[Tally]]], dict[int, Task]] = {}
-    ended: SimpleQueue[Future[list[list[Tally]]]] = SimpleQueue()
+    running: dict[Future[list[Parts]], dict[int, Task]] = {}
+    ended: SimpleQueue[Future[list[Parts]]] = SimpleQueue()
     # A cluster takes milliseconds to hand anything out, so it gets short tasks in bundles.
     share = sum(task.microseconds for task in tasks.values()) // (BUNDLES_A_THREAD * n_threads)
     bundled = 0 if workers.is_local else min(share, BUNDLE_MICROSECONDS)

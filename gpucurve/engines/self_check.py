@@ -7,13 +7,14 @@ import numpy as np
 from gpucurve.classifiers import SPECS
 from gpucurve.classifiers.parsing import parse_classifier
 from gpucurve.data.dataset import Dataset
-from gpucurve.engines.batch_runner import BatchRunner, Engine
+from gpucurve.engines.batch_runner import WHOLE_PILOT, BatchRunner, Engine, Stack
 from gpucurve.engines.kernel_engine import CPU_ENGINE, KernelEngine
-from gpucurve.sampling.design import Design, design_for
-from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.design import Design
+from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
 
 N_ROWS = 90
+ONE_ROW = WHOLE_PILOT / N_ROWS
 SIZES = (10, 40)  # a linear SVM has one solver for few rows, and another for many
 
 
@@ -22,26 +23,26 @@ def agrees_with_cpu(engine: Engine, kind: str) -> bool:
     spec = SPECS[kind]
     classifier = parse_classifier(f"{kind}:{spec.settings_for_check}")
     similar = not (spec.cuml_is_exact or isinstance(engine, KernelEngine))
-    n_different = n_answers = 0
+    n_different = n_rows = 0.0
     # Kernels have other routines for many classes, and for the labellings after the first.
-    further = [(3, SIZES[1], range(1), range(2))] * isinstance(engine, KernelEngine)
-    for n_classes, size, repeats, sets in [
-        (2, size, range(2), range(1)) for size in SIZES
-    ] + further:
+    stacks = [(2, Stack(False, range(2 * point, 2 * point + 2), range(1))) for point in (0, 1)]
+    stacks += [(3, Stack(True, range(2, 3), range(2)))] if isinstance(engine, KernelEngine) else []
+    for n_classes, stack in stacks:
         got, expected = (
-            BatchRunner(_study(n_classes), one.target).run(
-                size, repeats, sets, [(classifier, one)]
-            )[0]
+            BatchRunner(_design(n_classes), one.target).run(stack, [(classifier, one)])[0][1][0]
             for one in (engine, CPU_ENGINE)
         )
-        n_different += np.abs(got.called - expected.called).sum() / 2
-        n_different += np.abs(got.missed - expected.missed)[:, 1:].sum()
-        n_answers += expected.tested.sum()
-    return n_different <= (0.25 if similar else 0.01) * n_answers
+        if stack.for_signal:
+            n_different += abs(got["mistakes"] - expected["mistakes"]).sum()
+            n_rows += expected["mistakes"][0].sum()
+        else:
+            n_different += abs(got["confusion"] - expected["confusion"]).sum() / 2 / ONE_ROW
+            n_rows += expected["confusion"].sum() / ONE_ROW
+    return n_different <= (0.25 if similar else 0.01) * n_rows
 
 
 @functools.cache
-def _study(n_classes: int) -> Design:
+def _design(n_classes: int) -> Design:
     rng = np.random.default_rng(0)
     labels = np.arange(N_ROWS) % n_classes
     dataset = Dataset(
@@ -54,4 +55,4 @@ def _study(n_classes: int) -> Design:
         weights=np.ones(N_ROWS),
     )
     settings = Settings(repeats=2, permutations=1, rows_per_patient=1).at_sizes(SIZES)
-    return design_for(draw_pilot(dataset, 1, seed=0), settings)
+    return settings.design(arrange_pilot(dataset, seed=0))

@@ -1,62 +1,99 @@
-"""Gather the tasks' tallies. The sums are of whole numbers, so their order leaves no trace."""
+"""Add up the stacks' counts. They are whole numbers, so their order leaves no trace."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from gpucurve.data.counts import Counts
-from gpucurve.engines.batch_runner import Tally
-from gpucurve.engines.tasks import Task
+from gpucurve.data.counts import Counts, Mistakes
+from gpucurve.engines.batch_runner import Stack, Sums
+from gpucurve.metrics.dice import held_out_overlap
 from gpucurve.sampling.design import Design
+from gpucurve_kernels.ranking import ORDERED, PAIRED
 
 
 class Totals:
-    """`arrays` is all of its state, by the names in `Tally`."""
+    """`arrays` is all of its state, so saving them is a checkpoint."""
 
     def __init__(self, design: Design, n_classifiers: int) -> None:
-        self.pilot, settings = design.pilot, design.settings
-        curves, n_classes = (n_classifiers, len(design.sizes)), len(self.pilot.class_names)
-        fits = (*curves, settings.repeats, 1 + settings.permutations, n_classes)
-        rows = (*curves, len(self.pilot.labels), n_classes)
-        pairs = (*curves, self.pilot.n_patients, n_classes, n_classes)
-        self.arrays = {
-            "tested": np.zeros(fits[1:], np.int32),
-            "missed": np.zeros(fits, np.int32),
-            "ranked": np.zeros((*fits[:3], n_classes, 2)),
-            "called": np.zeros(rows, np.int32),
-            "recalled": np.zeros(rows, np.int32),
-            "miss_products": np.zeros(pairs, np.int64),
-        }
+        self.design, self._n_classifiers = design, n_classifiers
+        self.arrays: dict[str, np.ndarray] = {}
 
-    def add(self, task: Task, tallies: list[Tally]) -> None:
-        arrays, repeats, labellings = self.arrays, slice(*task.repeats), slice(*task.labellings)
-        arrays["tested"][task.size_index, repeats, labellings] = tallies[0].tested
-        for number, tally in zip(task.classifiers, tallies, strict=True):
-            point = number, task.size_index
-            arrays["missed"][point][repeats, labellings] = tally.missed
-            if labellings.start == 0:  # the rest is counted under the true labels alone
-                arrays["ranked"][point][repeats] = tally.ranked
-                for name in ("called", "recalled", "miss_products"):
-                    arrays[name][point] += getattr(tally, name)
+    def add(self, stack: Stack, classifiers: Sequence[int], sums: Sequence[Sums]) -> None:
+        for classifier, own in zip(classifiers, sums, strict=True):
+            for name, array in own.items():
+                if stack.for_signal:
+                    batches, labellings = (slice(it.start, it.stop) for it in stack[1:])
+                    self._of_signal(name, array)[classifier, :, batches, labellings] = array
+                elif name == "selected":
+                    self._array(name, array.shape, array)[classifier] += array
+                else:
+                    first = stack.batches.start // self.design.curve.n_repeats
+                    self._of_curve(name, array)[classifier, first : first + len(array)] += array
+
+    def mistakes(self) -> Mistakes | None:
+        if not (signal := self.design.signal):
+            return None
+        both = self.arrays["mistakes"]
+        both = both.reshape(*both.shape[:2], -1, signal.n_repeats, *both.shape[3:])
+        return Mistakes(tested=both[0, 0], missed=both[:, 1])
+
+    def selected(self) -> np.ndarray:
+        """Return the share of the largest subsets in which each classifier kept each feature."""
+        none = np.zeros((self._n_classifiers, 0))
+        return self.arrays.get("selected", none) / self.design.curve.n_repeats
 
     def counts(self) -> Counts:
-        pilot, arrays = self.pilot, self.arrays
-        weights = self._by_patient(pilot.test_weights) / np.maximum(pilot.class_counts(), 1)
+        pilot, batches, arrays = self.design.pilot, self.design.curve, self.arrays
+        shape = (*arrays["confusion"].shape[:2], *pilot.counts.shape, -1)
+        drawn, times = arrays["confusion"].reshape(shape), batches.times_tested
+        is_tested = times > 0
+        even_times = is_tested * (times.sum(axis=1) / is_tested.sum(axis=1))[:, None]
+        shares = drawn / np.maximum(drawn.sum(axis=-1, keepdims=True), 1)
+        row_weights = pilot.totals / np.maximum(batches.test_quotas, 1)
+        products = row_weights[..., None] * row_weights[..., None, :]
+        products *= (even_times / np.maximum(times, 1))[..., None, None]
+        ranked, placements = _ranks(arrays["pairs"], pilot.totals)
         return Counts(
-            tested=arrays["tested"],
-            missed=arrays["missed"],
-            confusion=self._confusion(arrays["called"], pilot.test_weights),
-            training=self._confusion(arrays["recalled"], pilot.train_weights).sum(axis=2),
-            ranked=arrays["ranked"].sum(axis=2),
-            miss_products=arrays["miss_products"] * (weights[:, :, None] * weights[:, None, :]),
-            times_tested=arrays["called"][0][:, pilot.starts].sum(axis=-1),
+            confusion=shares * (even_times[..., None] * pilot.totals)[..., None],
+            training=arrays["training"].astype(float),
+            miss_products=arrays["miss_products"].reshape(shape) * products,
+            times_tested=even_times,
+            ranked=ranked,
+            placements=placements,
+            overlap=held_out_overlap(arrays["margins"], drawn.sum(axis=-1))
+            if pilot.has_masks
+            else None,
         )
 
-    def _confusion(self, called: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        weighted = np.moveaxis(called, 2, 0) * weights[:, None, None, None]
-        return self._by_patient(weighted).transpose(2, 3, 0, 1, 4).copy()
+    def _of_curve(self, name: str, like: np.ndarray) -> np.ndarray:
+        return self._array(name, (len(self.design.curve.patients), *like.shape[1:]), like)
 
-    def _by_patient(self, values: np.ndarray) -> np.ndarray:
-        """Sum the rows on the first axis by patient and true class."""
-        pilot = self.pilot
-        sums = np.zeros((pilot.n_patients, len(pilot.class_names), *values.shape[1:]))
-        np.add.at(sums, (pilot.patients, pilot.labels), values)
-        return sums
+    def _of_signal(self, name: str, like: np.ndarray) -> np.ndarray:
+        signal = self.design.signal
+        assert signal
+        return self._array(
+            name, (2, signal.n_training.size, signal.n_labellings, like.shape[3]), like
+        )
+
+    def _array(self, name: str, shape: tuple[int, ...], like: np.ndarray) -> np.ndarray:
+        if name not in self.arrays:
+            self.arrays[name] = np.zeros((self._n_classifiers, *shape), like.dtype)
+        return self.arrays[name]
+
+
+def _ranks(pairs: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return `Counts.ranked` and `Counts.placements`.
+
+    Some patients were paired more often than others by chance. Averaging the placements on one side
+    corrects that side, so the AUC is the sum of the two sides' averages, less the raw share.
+    """
+    if pairs.shape[3] == 1:  # the first of two classes has the second's pairs, seen from outside
+        pairs = np.concatenate([pairs[..., ::-1, :], pairs], axis=3)
+    ordered, paired = pairs[..., ORDERED].astype(float), pairs[..., PAIRED].astype(float)
+    sides = np.stack([totals, totals.sum(axis=1, keepdims=True) - totals], axis=-1) * (paired > 0)
+    with np.errstate(invalid="ignore"):
+        placements = ordered / paired
+        by_side = np.nansum(placements * sides, axis=2) / sides.sum(axis=2)
+        n_pairs = paired[..., 0].sum(axis=2)
+        share = (by_side.sum(axis=-1) - ordered[..., 0].sum(axis=2) / n_pairs).clip(0, 1)
+    return np.stack([np.nan_to_num(share) * n_pairs, n_pairs], axis=-1), placements

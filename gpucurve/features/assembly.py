@@ -1,5 +1,6 @@
 """Join the rows of all the cases into a dataset, with notes on what the survey found."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +11,10 @@ from gpucurve.errors import InputError, counted, listing
 from gpucurve.features import UNITS
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.cohort import Cohort
+from gpucurve.features.naming import note_naming
 from gpucurve.features.unit import Extractor
+
+MOST_NAMED = 100
 
 
 def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows]) -> Dataset:
@@ -18,8 +22,7 @@ def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows])
     recipe, all_classes = extractor.recipe, extractor.classes.names
     notes = [*cohort.manifest.notes, *_survey_notes(cohort, extractor), *extractor.review(measured)]
     pairs = list(zip(cohort.manifest.cases, measured, strict=True))
-    if empty := [case.name for case, rows in pairs if not len(rows.labels)]:
-        notes.append(Note(f"No rows are left of {_cases(empty)}.", NoteKind.LEFT_OUT))
+    notes += _notes_on_absentees(cohort, extractor, measured)
 
     codes, labels = np.unique(np.concatenate([it.labels for it in measured]), return_inverse=True)
     class_names = tuple(all_classes[code] for code in codes)
@@ -30,7 +33,7 @@ def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows])
         raise InputError(" ".join([f"{cohort.manifest.path} gives {given}.", *notes, remedy]))
     if absent := [name for name in all_classes if name not in class_names]:
         noun = UNITS[recipe.unit].noun
-        notes.append(Note(f"No {noun} has the class {listing(absent)}.", NoteKind.LABELS))
+        notes.append(Note.public(f"No {noun} has the class {listing(absent)}.", NoteKind.LABELS))
 
     cases, kept = zip(*((case, rows) for case, rows in pairs if len(rows.labels)), strict=True)
     feature_names = tuple(kept[0].features)
@@ -71,23 +74,79 @@ def _feature_matrix(cases: Sequence[CaseRows], names: tuple[str, ...]) -> np.nda
     return features
 
 
+def _notes_on_absentees(
+    cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows]
+) -> Iterator[Note]:
+    """Name the cases that gave no row, and count by their reason the patients who gave none."""
+    cases = cohort.manifest.cases
+    empty = [index for index, rows in enumerate(measured) if not len(rows.labels)]
+    if empty:
+        names = [cases[index].name for index in empty]
+        yield note_naming("No rows are left of {}.", names, "case", NoteKind.LEFT_OUT)
+    used = {case.patient for case, rows in zip(cases, measured, strict=True) if len(rows.labels)}
+    reasons = {
+        cases[index].patient: extractor.why_no_rows(index, measured[index])
+        for index in empty
+        if cases[index].patient not in used
+    }
+    if reasons:
+        tally = Counter(reasons.values()).most_common()
+        why = ", and ".join(f"{number:,} because {reason}" for reason, number in tally)
+        why = f": {why}" if len(tally) > 1 else f", because {tally[0][0]}"
+        verb = "was" if len(reasons) == 1 else "were"
+        text = (
+            f"Of {counted(len(used) + len(reasons), 'patient')}, {len(reasons):,} gave no row and "
+            f"{verb} left out{why}."
+        )
+        named = f"{text} Left out: {listing(reasons, MOST_NAMED)}."
+        yield Note(named, NoteKind.PATIENTS_LEFT_OUT, text)
+
+
 def _survey_notes(cohort: Cohort, extractor: Extractor) -> Iterator[Note]:
-    surveys = cohort.surveys
-    if extractor.classes.soft_maximum:
-        yield Note(
+    surveys, classes = cohort.surveys, extractor.classes
+    if classes.soft_maximum:
+        yield Note.public(
             "The masks have soft edges, and were cut at half of their maximum.", NoteKind.MASKS
         )
-    if empty := [it.case.name for it in surveys if it.mask and not it.mask.marks]:
-        yield Note(f"Nothing is marked in the masks of {_cases(empty)}.", NoteKind.MASKS)
+    if classes.ignored:
+        text = f"What the masks mark as {listing(classes.ignored)} was ignored, and gave no rows."
+        yield Note.public(text, NoteKind.MASKS)
+    masks = [(survey.case.name, survey.mask) for survey in surveys if survey.mask]
+    if empty := [name for name, mask in masks if not mask.marks]:
+        yield note_naming("Nothing is marked in the masks of {}.", empty, "case", NoteKind.MASKS)
+    without_positives = [
+        name
+        for name, mask in masks
+        if mask.is_named and mask.marks and max(map(classes.code, mask.names.values())) < 1
+    ]
+    if extractor.recipe.positive and without_positives:
+        text = "The masks of {} have none of the names in `positive`."
+        yield note_naming(text, without_positives, "case", NoteKind.MASKS)
     if repeated := [case.name for cases in cohort.identical_cases for case in cases[1:]]:
-        yield Note(
-            f"The images of {_cases(repeated)} repeat others of the same patient.",
-            NoteKind.REPEATED_IMAGES,
-        )
+        text = "The images of {} repeat others of the same patient."
+        yield note_naming(text, repeated, "case", NoteKind.REPEATED_IMAGES)
+    yield from _notes_on_copies(cohort, extractor)
     for oddity in sorted({oddity for survey in surveys for oddity in survey.mask_oddities}):
         names = [survey.case.name for survey in surveys if oddity in survey.mask_oddities]
-        yield Note(f"In {_cases(names)} there are {oddity}.", NoteKind.MASKS)
+        yield note_naming(f"In {{}} there are {oddity}.", names, "case", NoteKind.MASKS)
 
 
-def _cases(names: Sequence[str]) -> str:
-    return f"{counted(len(names), 'case')} ({listing(names, 3)})"
+def _notes_on_copies(cohort: Cohort, extractor: Extractor) -> Iterator[Note]:
+    """Name the patients in whom one sequence or channel is a copy of another."""
+    copies = defaultdict[str, dict[str, None]](dict)
+    for survey in cohort.surveys:
+        alike = defaultdict(list)
+        for name, channels in extractor.recipe.channels.items():
+            # Of a grey image that was saved in colour, only the first channel is used.
+            for channel, digest in zip(channels, survey.images[name].channel_digests, strict=False):
+                alike[digest].append(channel)
+        for digest, channels in alike.items():
+            if digest and len(channels) > 1:
+                copies[survey.case.patient][" = ".join(channels)] = None
+    if copies:
+        text = (
+            f"In {counted(len(copies), 'patient')}, one sequence or channel is an exact copy of "
+            "another, as when a missing one has been filled in"
+        )
+        each = [f"{patient} ({', '.join(found)})" for patient, found in copies.items()]
+        yield Note(f"{text}: {listing(each, MOST_NAMED)}.", NoteKind.REPEATED_IMAGES, f"{text}.")

@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from gpucurve.errors import InputError, listing
@@ -10,8 +11,9 @@ from gpucurve.features.case.each_case import run_all
 from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey, survey_case
 from gpucurve.features.options import ImageOptions, feature_name
 from gpucurve.features.recipe import Recipe
+from gpucurve.io.images import mask_doubts
 from gpucurve.io.images.case import Case
-from gpucurve.io.images.mask_classes import Classes, classes_of_labels, classes_of_masks
+from gpucurve.io.images.mask_classes import Classes, are_binary, classes_of_labels, classes_of_masks
 from gpucurve.io.manifest.problems import Problems
 from gpucurve.io.manifest.reading import Manifest
 from gpucurve.parallel.runtime import Runtime
@@ -35,7 +37,10 @@ class Cohort:
         runtime: Runtime,
         on_surveyed: Callable[[int], None],
     ) -> None:
-        self.manifest, self.options, self.seed, self.runtime = manifest, options, seed, runtime
+        reading = {"roi_names": tuple(options.roi_names or ()), "drawn_on": options.drawn_on}
+        cases = tuple(replace(case, **reading) for case in manifest.cases)  # type: ignore[arg-type]
+        self.manifest = replace(manifest, cases=cases)
+        self.options, self.seed, self.runtime = options, seed, runtime
         self.problems = Problems(manifest.path, manifest.problems)
         self._on_surveyed = on_surveyed
 
@@ -57,7 +62,11 @@ class Cohort:
     @cached_property
     def microns_per_pixel(self) -> float | None:
         """The resolution asked for, or else the cohort's coarsest, so that no image is enlarged."""
-        stated = [survey.microns_per_pixel for survey in self.surveys if survey.microns_per_pixel]
+        stated = [
+            survey.microns_per_pixel * max(survey.pixel_aspect, 1)
+            for survey in self.surveys
+            if survey.microns_per_pixel
+        ]
         chosen = self.options.microns_per_pixel or max(stated, default=None)
         return None if chosen is None else float(chosen)
 
@@ -89,8 +98,12 @@ class Cohort:
             stained=stained,
             background=options.background or ("glass" if stained else "air"),
             roi=all(case.roi for case in self.manifest.cases),
+            roi_names=None if options.roi_names is None else list(options.roi_names),
+            drawn_on=options.drawn_on,
             masks=None if self.manifest.labels else mask_kind,
             positive=None if options.positive is None else list(options.positive),
+            ignore=list(classes.ignored),
+            unmarked="ignore" if classes.ignores_unmarked else "background",
             seed=self.seed,
         )
         return recipe, classes
@@ -150,17 +163,43 @@ class Cohort:
         return channels, [*series, dce_series] if dce_series else series
 
     def _choose_classes(self) -> Classes | None:
-        manifest, options = self.manifest, self.options
+        manifest = self.manifest
         if manifest.problems or len(self.surveys) < len(manifest.cases):
             return None  # A class may seem absent only because its file could not be read.
-        try:
-            if manifest.labels:
-                return classes_of_labels(manifest.labels, options.positive)
-            masks = [survey.mask for survey in self.surveys if survey.mask]
-            return classes_of_masks(masks, options.positive, options.masks)
-        except InputError as error:
-            self.problems.add(None, str(error))
-            return None
+        with self.problems.catching():
+            if self.options.roi_names and not any(case.roi for case in manifest.cases):
+                raise InputError(f"{manifest.path} has no 'roi' column. Leave `roi_names` out.")
+            return self._classes_of_labels() if manifest.labels else self._classes_of_masks()
+        return None
+
+    def _classes_of_labels(self) -> Classes:
+        labels, options = self.manifest.labels, self.options
+        for name in {"ignore", "unmarked"}.intersection(options.changed()):
+            raise InputError(f"`{name}` is for masks, but each case has one label. Leave it out.")
+        if len(labels) < 2:
+            raise InputError(
+                f"Every case of {self.manifest.path} has the label {labels[0]!r}, and a classifier "
+                "needs two classes. Add cases of a second class, or name another column in `label`."
+            )
+        return classes_of_labels(labels, options.positive)
+
+    def _classes_of_masks(self) -> Classes:
+        masks, options = [survey.mask for survey in self.surveys if survey.mask], self.options
+        ignore, positive = list(options.ignore or ()), options.positive or ()
+        if options.masks == "auto":
+            ignore += mask_doubts.void_values(masks, ignore, positive)
+        if positive:
+            mask_doubts.check_structure_names(masks, positive)
+        else:
+            mask_doubts.check_not_inverted(masks)
+        classes = classes_of_masks(
+            masks, options.positive, options.masks, ignore, options.unmarked == "ignore"
+        )
+        if options.masks == "auto" and not classes.soft_maximum and not are_binary(masks):
+            mask_doubts.check_same_palettes(masks)
+        if options.unmarked is None and not ignore:
+            mask_doubts.check_not_scribbles(masks, classes)
+        return classes
 
     def _is_stained(self, channels: dict[str, list[str]]) -> bool:
         """Return whether each case is one colour image, and the typical one is bright."""

@@ -11,6 +11,14 @@ from gpucurve.options.fields import Options, option
 
 REGION_SIZE = 30
 LARGEST_REGION = 1024
+ROI_NAMES = (
+    "The structures, classes or values of the roi files that make up the region of interest."
+)
+DRAWN_ON = (
+    "Whether masks and outlines were drawn on images as they are shown (turned by an orientation "
+    "tag, or cropped to a slide's scanned area) or as they are stored. It is needed only where the "
+    "files leave that in doubt."
+)
 
 Feature: TypeAlias = str | Callable[..., Any]
 
@@ -28,7 +36,7 @@ def _not_empty(name: str, given: Any) -> tuple[Any, ...]:
     return items
 
 
-def _class_names(name: str, given: Any) -> tuple[str, ...]:
+def class_names(name: str, given: Any) -> tuple[str, ...]:
     """Return mask values or labels as text, with 1.0 as "1"."""
     return tuple(str(item).removesuffix(".0") for item in _not_empty(name, given))
 
@@ -64,8 +72,23 @@ class ImageOptions(Options):
         "The mask values or class names that count as positive, or nonzero for all of them. By "
         "default each is a class of its own.",
         metavar="LIST",
-        check=_class_names,
+        check=class_names,
     )
+    ignore: Sequence[str] | None = option(
+        None,
+        "The mask values or the classes of outlines that give no row, such as 255 for what was not "
+        "annotated.",
+        metavar="LIST",
+        check=class_names,
+    )
+    unmarked: str | None = option(
+        None,
+        "What to do with tissue that the masks leave unmarked: count it as background, or ignore "
+        "it. The default is background, or a stop where that is doubtful.",
+        choices=("background", "ignore"),
+    )
+    roi_names: Sequence[str] | None = option(None, ROI_NAMES, metavar="LIST", check=class_names)
+    drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))
     background: str | None = option(
         None,
         "What to leave out of cases that have no region of interest. The default is glass for "
@@ -88,8 +111,8 @@ class ImageOptions(Options):
     )
     step_mm: float | None = option(
         None,
-        "The length in which the scales of pixel features are counted. The default is the median "
-        "over the scans of their finest voxel spacing.",
+        "For scans, the length in which the scales of pixel features are counted, or the width of "
+        "a region's pixels. The default is the median over the scans of their finest spacing.",
         metavar="MM",
     )
     rows_per_class: int | str = option(
@@ -109,7 +132,7 @@ class ImageOptions(Options):
         None,
         "The classes of the points to keep. By default all are kept.",
         metavar="LIST",
-        check=_class_names,
+        check=class_names,
     )
 
     @property

@@ -27,6 +27,8 @@ class Origin:
         It has its defaults wherever the settings are silent.
     is_repeatable : bool
         Whether the settings say enough to measure a new image in the same way.
+    is_from_first_release : bool
+        Whether gpucurve 0.1.0 wrote the settings.
     has_case_labels : bool
         Whether the rows come from images that had one label each, and no masks.
     is_synthetic : bool
@@ -48,6 +50,7 @@ class Origin:
     unit: Unit | None
     recipe: Recipe
     is_repeatable: bool
+    is_from_first_release: bool
     has_case_labels: bool
     is_synthetic: bool
     n_source_rows: int | None
@@ -63,6 +66,7 @@ class Origin:
             unit=unit,
             recipe=recipe,
             is_repeatable=settings.keys() >= MEASURING_SETTINGS,
+            is_from_first_release="unmarked" not in settings,
             has_case_labels="masks" in settings and not recipe.masks,
             is_synthetic=bool(settings.get("synthetic")),
             n_source_rows=settings.get("source_rows"),

@@ -1,6 +1,7 @@
 """From a manifest to a dataset: survey the cases, choose a recipe, measure them, and join them."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 from gpucurve.data.dataset import Dataset
@@ -10,7 +11,7 @@ from gpucurve.features.assembly import assemble
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.options import ImageOptions
 from gpucurve.features.resuming import measure_or_resume
-from gpucurve.features.unit import Unit
+from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.manifest.reading import read_manifest
 from gpucurve.io.store.checkpoint import Checkpoint
 from gpucurve.io.tables.joining import join_labels
@@ -23,9 +24,16 @@ MEASURING_COST = 4  # Measuring a case takes about this many times as long as su
 
 
 def extract_cohort(
-    table: Table, roles: RoleOptions, options: ImageOptions, seed: int, runtime: Runtime
+    table: Table,
+    roles: RoleOptions,
+    options: ImageOptions,
+    seed: int,
+    runtime: Runtime,
+    before_measuring: Callable[[Cohort, Extractor], None] | None = None,
+    *,
+    check_rows: bool = True,
 ) -> Dataset:
-    """Measure the images that a manifest lists."""
+    """Measure the images that a manifest lists. `before_measuring` may refuse the plan."""
     workers, table = runtime.workers, join_labels(table, roles)
     if not workers.is_local:
         table = replace(table, path=table.path.absolute())
@@ -40,6 +48,8 @@ def extract_cohort(
 
     cohort = Cohort(manifest, options, seed, runtime, on_surveyed=report)
     extractor = _choose_unit(cohort).extractor(cohort)
+    if before_measuring:
+        before_measuring(cohort, extractor)
 
     # A checkpoint cannot tell whether a user's feature function has changed since it was saved.
     checkpoint = Checkpoint() if any(map(callable, options.features)) else runtime.checkpoint
@@ -48,7 +58,7 @@ def extract_cohort(
     for rows in measure_or_resume(checkpoint, cohort.surveys, inputs, measure):
         measured.append(rows)
         report(n_cases + MEASURING_COST * len(measured))
-    return assemble(cohort, extractor, measured)
+    return manifest.complete(assemble(cohort, extractor, measured), check_rows=check_rows)
 
 
 def _check_device(device: str) -> None:

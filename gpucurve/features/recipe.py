@@ -28,6 +28,10 @@ class Recipe:
         Whether every case had a region of interest.
     masks : {"labels", "soft"} or None
         How the masks were read, or None if each case had one label.
+    ignore : list of str
+        The mask values and the classes of outlines that gave no row.
+    unmarked : {"background", "ignore"}
+        What was done with tissue that the masks left unmarked.
     rows_per_class : int or None
         The most rows that were kept of each class in each case, or None if all were.
     """
@@ -39,8 +43,12 @@ class Recipe:
     stained: bool = False
     background: str = "none"
     roi: bool = False
+    roi_names: list[str] | None = None
+    drawn_on: str | None = None
     masks: str | None = None
     positive: list[str] | None = None
+    ignore: list[str] = field(default_factory=list)
+    unmarked: str = "background"
     region_size: int | None = None
     microns_per_pixel: float | None = None
     step_mm: float | None = None
@@ -60,6 +68,11 @@ class Recipe:
     def cell_px(self) -> int:
         """The side of the square that one row describes: that of a region, or else one pixel."""
         return self.region_size or 1
+
+    @property
+    def has_background(self) -> bool:
+        """Whether the first class is the rest of the tissue, in which masks mark the others."""
+        return bool(self.masks) and (self.unmarked == "background" or self.positive is not None)
 
     @property
     def channel_names(self) -> list[str]:

@@ -34,7 +34,14 @@ class Extractor(ABC):
 
     @abstractmethod
     def review(self, measured: Sequence["CaseRows"]) -> list["Note"]:
-        """Return notes on the rows of all the cases, or raise `InputError` if they are unusable."""
+        """Return notes on the rows of all the cases, or raise `InputError` if they are unusable.
+
+        It may delete a feature from every case, if its note says why.
+        """
+
+    def why_no_rows(self, index: int, rows: "CaseRows") -> str:
+        """Return why a case gave no row, in words that follow "because" and name nobody."""
+        return "nothing in their images could be measured"
 
 
 class Unit(ABC):

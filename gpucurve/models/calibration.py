@@ -37,18 +37,3 @@ class Calibration(NamedTuple):
         logits = self.slopes.T @ scores.T + self.offsets[:, None]
         odds = xp.exp(logits - logits.max(axis=0))
         return odds / odds.sum(axis=0)
-
-
-def best_threshold(chances: np.ndarray, is_marked: np.ndarray, weights: np.ndarray) -> float:
-    """Return the probability above which marking rows gives the highest Dice coefficient.
-
-    Examples
-    --------
-    >>> best_threshold(np.array([0.125, 0.25, 0.75]), np.array([False, True, True]), np.ones(3))
-    0.1875
-    """
-    negated, places = np.unique(-chances, return_inverse=True)
-    hits = np.bincount(places, weights * is_marked).cumsum()
-    marked = np.bincount(places, weights).cumsum()
-    best = np.argmax(hits / (marked + hits[-1]))
-    return float(-np.append(negated, 0)[best : best + 2].mean())

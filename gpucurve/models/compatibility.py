@@ -8,6 +8,7 @@ from gpucurve.features.dense.grid import GridFeatures
 from gpucurve.features.origin import Origin
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images.case import Case
+from gpucurve.io.images.scan import Scan
 
 # Whether a cohort is stained is decided by its median brightness. One image may be this far off.
 BRIGHTNESS_TOLERANCE = 0.2
@@ -21,8 +22,9 @@ def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures
     except InputError as error:
         if origin.is_repeatable:
             raise InputError(
-                "The model uses a feature function of your own, which it does not store. Give rows "
-                "from gpucurve.extract to its predict_proba, or train with built-in features."
+                "The model uses covariates, or a feature function of your own, which it does not "
+                "store. Give rows from gpucurve.extract to its predict_proba, or train with "
+                "built-in features alone."
             ) from error
         features = None
     if features is None or not origin.is_repeatable:
@@ -50,6 +52,17 @@ def with_model_sequences(case: Case, recipe: Recipe) -> Case:
             "interest, but this case has none. Give a manifest with a 'roi' column."
         )
     return replace(case, images={name: images[name] for name in wanted})
+
+
+def check_read_as_before(scan: Scan) -> None:
+    """Refuse an image whose values are not those that a model from gpucurve 0.1.0 expects."""
+    for image in scan.images.values():
+        if image.is_read_anew:
+            raise InputError(
+                f"gpucurve 0.1.0, which made this model, read files like {image.path} with the "
+                "wrong colours, or with their slices or volumes out of order. Train the model "
+                "again from its manifest."
+            )
 
 
 def check_like_training_images(survey: Survey, recipe: Recipe) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.exhibits import EmbeddedRows, Exhibits, TreeLine
+from gpucurve.data.magnitudes import units_of
 from gpucurve.errors import InputError
 from gpucurve.models.graph_embedding import graph_embedding, imputed, sample_rows
 from gpucurve.models.information import information_gain
@@ -37,7 +38,8 @@ def exhibits_of(dataset: Dataset, seed: int) -> Exhibits:
 
 def _tree(dataset: Dataset, rows: np.ndarray) -> list[TreeLine]:
     """Describe the top of a study's own `c45`, whose kernel need not be compiled again."""
-    features = imputed(dataset.features[rows]).clip(-1e38, 1e38)
+    units = units_of(features := imputed(dataset.features[rows]))
+    features = (features / units).clip(-1e38, 1e38)
     present, labels = np.unique(dataset.labels[rows], return_inverse=True)
     names, weights = [dataset.class_names[code] for code in present], np.ones(len(rows))
     fits = Fits.of_one(
@@ -58,7 +60,7 @@ def _tree(dataset: Dataset, rows: np.ndarray) -> list[TreeLine]:
             gain=None if is_end else f"gain {information_gain(labels[own], is_above):.3f}",
         )
         for side, sign in enumerate("" if is_end else "\N{LESS-THAN OR EQUAL TO}>"):
-            question = f"{dataset.feature_names[feature]} {sign} {threshold:.4g}"
+            question = f"{dataset.feature_names[feature]} {sign} {threshold * units[feature]:.4g}"
             yield from walk(child + side, own[is_above == side], depth + 1, question)
 
     return [*walk(0, np.arange(len(rows)), 0, "All")]

@@ -1,86 +1,100 @@
 """Fit a classifier to a pilot as a study would, and calibrate it on held-out patients."""
 
-from collections.abc import Callable
-from concurrent.futures import Executor
-
 import numpy as np
 
 from gpucurve.classifiers.spec import Classifier
 from gpucurve.data.dataset import Dataset
 from gpucurve.features.origin import Origin
-from gpucurve.metrics.metric import Metric
-from gpucurve.models.calibration import Calibration, best_threshold
+from gpucurve.metrics import dice
+from gpucurve.metrics.error import error_rate_for
+from gpucurve.models.calibration import Calibration
 from gpucurve.models.model import Model, sent
-from gpucurve.sampling.pilot import Pilot
+from gpucurve.parallel.runtime import Runtime
+from gpucurve.sampling.pilot import TEST_ROWS, Pilot
+from gpucurve.sampling.settings import TrainingOptions
 from gpucurve.sampling.streams import Purpose, stream
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.fitted import Fitted
+from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.subsets import Scaling, balance
 from gpucurve_kernels.target import Target
 
 N_FOLDS = 5
+HELD_OUT_ROWS = 60_000  # that are scored for the calibration and the threshold
 
 
 def fit_model(
     dataset: Dataset,
     pilot: Pilot,
     classifier: Classifier,
-    metric: Metric,
-    seed: int,
+    options: TrainingOptions,
     target: Target,
-    pool: Executor,
-    report: Callable[[int, int], None],
+    runtime: Runtime,
 ) -> Model:
     """Fit once to every patient, and once without each fold to score that fold's rows."""
-    xp, n_classes, by_class = target.xp, len(pilot.class_names), metric.balances_classes
-    trains = np.arange(len(pilot.labels)) - pilot.starts[pilot.patients]
-    trains = trains < pilot.n_train[pilot.patients]
-    folds = folds_of(pilot, seed)[pilot.patients]
-    own_seed = int(stream(seed, Purpose.MODELS).integers(2**32))
+    xp, n_classes, metric = target.xp, len(pilot.class_names), options.scored_by
+    folds = folds_of(pilot, options.seed)[pilot.patients]
+    seed = int(stream(options.seed, Purpose.MODELS).integers(2**32))
+    train_rows, train_weights = pilot.sample(options.rows_per_patient)
+    test_rows, weights = pilot.sample(max(HELD_OUT_ROWS // pilot.n_patients, TEST_ROWS))
 
-    def fit(chosen: np.ndarray) -> tuple[Scaling, Fitted]:
-        rows, labels = xp.asarray(pilot.features[chosen]), xp.asarray(pilot.labels[chosen])
-        scaling, weights = Scaling.of(target, rows), xp.asarray(pilot.train_weights[chosen])
-        rows = scaling.apply(target, rows)
-        fits = Fits.of_one(xp, rows, labels, weights, rows[:1], n_classes, own_seed)
-        balance(target, fits.labels, fits.weights, n_classes, by_class)
-        return scaling, classifier.spec.fit(target, fits, **classifier.settings)
+    def features_of(rows: np.ndarray) -> Array:
+        return xp.asarray(pilot.features[rows], np.float64)
+
+    def fit(is_used: np.ndarray) -> tuple[Scaling, Fitted, dict[str, float]]:
+        rows, own_weights = train_rows[is_used], xp.asarray(train_weights[is_used])
+        scaling = Scaling.of(target, features := features_of(rows))
+        features = scaling.apply(target, features)
+        labels, patients = xp.asarray(pilot.labels[rows]), xp.asarray(pilot.patients[rows])
+        fits = Fits.of_one(
+            xp, features, labels, own_weights, features[:1], n_classes, seed, patients
+        )
+        balance(target, fits.labels, fits.weights, n_classes, metric.balances_classes)
+        return scaling, *classifier.fit(target, fits)
 
     def held_out(fold: int) -> np.ndarray:
-        scaling, fitted = fit(trains & (folds != fold))
-        rows = scaling.apply(target, xp.asarray(pilot.features[folds == fold]))
-        return target.to_host(sent(target, fitted).scores(target, rows, n_classes))
+        scaling, fitted, _ = fit(folds[train_rows] != fold)
+        features = scaling.apply(target, features_of(test_rows[folds[test_rows] == fold]))
+        return target.to_host(sent(target, fitted).scores(target, features, n_classes))
 
-    whole, scores = pool.submit(fit, trains), np.empty((len(folds), n_classes))
-    for fold, own in enumerate(pool.map(held_out, range(N_FOLDS))):
-        scores[folds == fold] = own
-        report(fold + 1, N_FOLDS)
-    scaling, fitted = whole.result()
+    whole = runtime.workers.submit(fit, np.ones(len(train_rows), bool))
+    scores = np.empty((len(test_rows), n_classes))
+    for fold, own in enumerate(runtime.workers.pool.map(held_out, range(N_FOLDS))):
+        scores[folds[test_rows] == fold] = own
+        runtime.progress("Training", fold + 1, N_FOLDS)
+    scaling, fitted, tuned = whole.result()
 
-    labels, weights = pilot.labels, pilot.test_weights
-    calibration, threshold = Calibration.of(scores, labels, weights), None
-    if Origin.of(dataset.settings).has_masks:
-        threshold = best_threshold(1 - calibration.apply(np, scores)[0], labels > 0, weights)
-    totals = np.bincount(labels, weights)
+    labels, patients = pilot.labels[test_rows], pilot.patients[test_rows]
+    calibration, totals = Calibration.of(scores, labels, weights), pilot.totals.sum(axis=0)
     confusion = np.zeros((n_classes, n_classes))
     np.add.at(confusion, (labels, scores.argmax(axis=1)), weights)
+    training = {
+        "n_patients": pilot.n_patients,
+        "n_rows": len(train_rows),
+        "prevalence": (totals / totals.sum()).tolist(),
+        "metric": metric.name,
+        "held_out_error": float(error_rate_for(metric).of_confusion(confusion)),
+        "seed": options.seed,
+        "tuned": tuned,
+    }
+    margin = threshold = None
+    if Origin.of(dataset.settings).recipe.has_background or metric.chooses_threshold:
+        margin, training["held_out_dice"] = dice.choose_margin(scores, labels, patients, weights)
+        unmarked = np.average(dice.classify(scores, margin) == 0, weights=weights)
+        chances = 1 - calibration.apply(np, scores)[0]
+        threshold = float(np.quantile(chances, unmarked, weights=weights, method="inverted_cdf"))
     n_axes = {} if dataset.coordinates is None else {"n_axes": dataset.coordinates.shape[1]}
+    mean, scale = map(target.to_host, scaling)
     return Model(
         classifier=classifier.name,
         kind=classifier.kind,
         feature_names=dataset.feature_names,
         class_names=pilot.class_names,
         settings={**dataset.settings, **n_axes},
-        training={
-            "n_patients": pilot.n_patients,
-            "n_rows": int(trains.sum()),
-            "prevalence": (totals / totals.sum()).tolist(),
-            "metric": metric.name,
-            "held_out_error": float(metric.value(confusion)),
-            "seed": seed,
-        },
+        training=training,
+        margin=margin,
         threshold=threshold,
-        scaling=Scaling(*map(target.to_host, scaling)),
+        scaling=Scaling(mean * pilot.units, scale / pilot.units),
         fitted=fitted,
         calibration=calibration,
     )

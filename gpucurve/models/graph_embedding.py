@@ -6,11 +6,13 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from gpucurve.data.dataset import Dataset
+from gpucurve.data.magnitudes import units_of
 from gpucurve.errors import InputError
 
 N_AXES = 3
 LEAST_AFFINITY = 0.2  # Without it, each small outlying cluster would take up an axis.
 MOST_ROWS = 2000
+LARGEST = 1e100  # The squares of larger values could not be summed.
 LARGEST_Z_SCORE = 3.0  # Features are clipped here, or one outlier would take up an axis.
 
 
@@ -45,6 +47,7 @@ def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
     from sklearn.manifold import spectral_embedding
 
     features = imputed(dataset.features[rows])
+    features = (features / units_of(features)).clip(-LARGEST, LARGEST)
     spreads = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
     features = ((features - features.mean(axis=0)) / spreads).clip(
         -LARGEST_Z_SCORE, LARGEST_Z_SCORE

@@ -1,12 +1,13 @@
 """Apply a model to every pixel or region of a case, a block at a time."""
 
+import itertools
 import math
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from gpucurve.errors import InputError
 from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.survey import Survey, survey_case
@@ -16,9 +17,13 @@ from gpucurve.features.origin import Origin
 from gpucurve.io.images.case import Case
 from gpucurve.io.images.map_files import ProbabilityMap
 from gpucurve.io.images.mask_classes import UNKNOWN
-from gpucurve.io.images.raster import BLOCK_PIXELS, Window, blocks
+from gpucurve.io.images.raster import BLOCK_PIXELS, Shape, Window, blocks
 from gpucurve.io.images.scan import Scan
-from gpucurve.models.compatibility import check_like_training_images, map_features
+from gpucurve.models.compatibility import (
+    check_like_training_images,
+    check_read_as_before,
+    map_features,
+)
 from gpucurve.models.model import Model
 from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.executors import raise_if_cancelled
@@ -35,18 +40,25 @@ class Mapper:
         self.model, self.recipe, self._scratch = model, self._origin.recipe, scratch
         self._features = map_features(self._origin, model.feature_names)
         self._target = target_for(device, lambda it: measures_agree(it) and model.agrees_on(it))
-        self._probabilities_of: Callable[[np.ndarray], np.ndarray] = model.on(self._target)
+        self._score = model.on(self._target)
 
     def survey(self, case: Case, scan: Scan) -> Survey:
         """Survey a case, and refuse it if its features would not mean what the model's did."""
         survey = survey_case(case, scan)
         check_like_training_images(survey, self.recipe)
+        if self._origin.is_from_first_release:
+            check_read_as_before(scan)
         self._features.check_new_image(survey, self._origin.n_axes)
         return survey
 
     def map(self, survey: Survey, scan: Scan, parallel_map: ParallelMap) -> ProbabilityMap:
-        """Score every cell that could have been a row, had this case been in the cohort."""
+        """Score every cell that could have been a row, and the incomplete regions at the edges."""
         model, side = self.model, self.recipe.cell_px
+        if min(scan.shape[1:]) < side:
+            raise InputError(
+                f"at the model's resolution, {scan.first.path} is smaller than one region of "
+                f"{side} pixels. Leave it out."
+            )
         case = prepare_case(survey, scan, self.recipe, self._features.planes, parallel_map)
         size = np.array([1, side, side])
         grid, n_classes = tuple((-(-np.array(scan.shape) // size)).tolist()), len(model.class_names)
@@ -57,16 +69,17 @@ class Mapper:
         def score(window: Window) -> None:
             raise_if_cancelled()
             is_foreground, is_measured = usable_cells(case, window)
-            first_cell = [part.start for part in window] // size
-            if len(cells := np.argwhere(is_foreground & is_measured) + first_cell):
-                features = self._features.measure(case, cells * size, self._target, map)
+            start = np.array([part.start for part in window])
+            first_cell = -(-start // size)
+            maps[:, *(np.argwhere(~is_measured) + first_cell).T] = np.nan
+            if len(places := np.argwhere(is_foreground & is_measured)):
+                cells = places + first_cell
+                features = self._features.measure(case, start + places * size, self._target, map)
                 rows = np.array([features[name] for name in model.feature_names]).T
-                probabilities = self._probabilities_of(rows)
+                probabilities, classes[*cells.T] = self._score(rows)
                 maps[:, *cells.T] = probabilities[-len(maps) :]
-                classes[*cells.T] = model.decide(probabilities)
 
-        n_pixels = min(BLOCK_PIXELS, BLOCK_ROWS * side * side)
-        list(parallel_map(score, blocks(scan.shape, multiple=side, n_pixels=n_pixels)))
+        list(parallel_map(score, _windows(scan.shape, side)))
         height, width = (np.divide(scan.first.shape, scan.shape)[1:] * side).tolist()
         return ProbabilityMap(
             probabilities=maps,
@@ -82,3 +95,22 @@ class Mapper:
             return np.zeros(shape, dtype)
         with tempfile.TemporaryFile(dir=self._scratch) as file:
             return np.memmap(file, dtype, "w+", shape=shape)
+
+
+def _windows(shape: Shape, side: int) -> list[Window]:
+    """Cover an image with windows of whole cells.
+
+    An incomplete region at the edge is scored as the whole one that ends at that edge.
+    """
+
+    def parts(part: slice) -> list[slice]:
+        whole = part.stop - (part.stop - part.start) % side
+        last = [slice(part.stop - side, part.stop)] if whole < part.stop else []
+        return [slice(part.start, whole), *last] if whole > part.start else last
+
+    n_pixels = min(BLOCK_PIXELS, BLOCK_ROWS * side * side)
+    return [
+        window
+        for slices, rows, columns in blocks(shape, multiple=side, n_pixels=n_pixels)
+        for window in itertools.product([slices], parts(rows), parts(columns))
+    ]

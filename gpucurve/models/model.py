@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,25 @@ from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError, listing
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.model_file import MODEL, read_model, write_model
+from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
+from gpucurve.models.coefficients import linear_terms
 from gpucurve.parallel.devices import target_for
-from gpucurve_kernels.fitted import Fitted
+from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU, Target
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 PARTS = ("scaling", "fitted", "calibration")
+
+
+class Scored(NamedTuple):
+    """Some rows' probabilities, (n_classes, n_rows), and the class that each is given."""
+
+    probabilities: np.ndarray
+    classes: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -35,9 +47,13 @@ class Model:
     settings : mapping
         How the features were made, as in `Dataset.settings`.
     training : mapping
-        The numbers of patients and rows, each class's prevalence, and the held-out error.
+        The numbers of patients and rows, each class's prevalence, the held-out error, and under
+        ``tuned`` the settings that tuning chose.
     threshold : float or None
-        For masks, the probability of not being the first class above which a row is marked.
+        For masks, about the probability of not being background at which rows start to be marked.
+    margin : float or None
+        For masks, the lead over the background's score above which a row is marked. Otherwise a
+        row gets the class with the best score. Both rules are those of a study.
     notes : tuple of str
         Those of the dataset. They may name cases, and so are not saved.
     """
@@ -52,7 +68,23 @@ class Model:
     scaling: Scaling
     fitted: Fitted
     calibration: Calibration
+    margin: float | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def coefficients(self) -> "pd.DataFrame | None":
+        """A linear model's coefficients, for one standard deviation of each feature; else None.
+
+        There is a row for each feature, which is 0 if the feature was not selected. A column named
+        "b vs a" is positive towards class b. For logistic regression and the lasso it is in log
+        odds, and with more than two classes there is a column for each class instead.
+        """
+        return linear_terms(self.fitted, self.feature_names, self.class_names)[0]
+
+    @property
+    def intercepts(self) -> "pd.Series | None":
+        """The intercept for each column of `coefficients`: its value at the features' means."""
+        return linear_terms(self.fitted, self.feature_names, self.class_names)[1]
 
     def predict_proba(self, X: Any, *, engine: str = "auto") -> np.ndarray:
         """Return each row's probability of each class, (n_rows, n_classes).
@@ -60,41 +92,51 @@ class Model:
         `X` is an array with the columns of `feature_names`, or a DataFrame or a `Dataset` that has
         those names. NaN is missing.
         """
-        rows = self._rows(X)
-        return self.on(target_for(engine, self.agrees_on))(rows).T
+        return self.on(target_for(engine, self.agrees_on))(self._rows(X)).probabilities.T
 
     def predict(self, X: Any, *, engine: str = "auto") -> np.ndarray:
-        """Return the name of each row's class."""
-        return np.array(self.class_names)[self.decide(self.predict_proba(X, engine=engine).T)]
+        """Return the name of each row's class, as the study's classifier would decide it.
 
-    def decide(self, chances: np.ndarray) -> np.ndarray:
-        """Return the classes for probabilities of the shape (n_classes, n_rows)."""
-        if self.threshold is None:
-            return chances.argmax(axis=0)
-        return np.where(1 - chances[0] > self.threshold, 1 + chances[1:].argmax(axis=0), 0)
+        That need not be the most probable class: with class weights, a rare class is named well
+        before its probability at the real prevalence reaches a half.
+        """
+        classes = self.on(target_for(engine, self.agrees_on))(self._rows(X)).classes
+        return np.array(self.class_names)[classes]
 
-    def on(self, target: Target) -> Callable[[np.ndarray], np.ndarray]:
-        """Send the model to a target once. Return the function from rows to (n_classes, n_rows)."""
+    def on(self, target: Target) -> Callable[[np.ndarray], Scored]:
+        """Send the model to a target once, and return the function that scores rows there."""
         xp, n_classes = target.xp, len(self.class_names)
         scaling, fitted, calibration = (sent(target, getattr(self, part)) for part in PARTS)
         step = max(target.chunk_bytes // (8 * len(self.feature_names)), 64)
 
-        def chances_of(rows: np.ndarray) -> np.ndarray:
-            chances = np.empty((n_classes, len(rows)))
+        def score(rows: np.ndarray) -> Scored:
+            scored = Scored(np.empty((n_classes, len(rows))), np.empty(len(rows), np.intp))
             for start in range(0, len(rows), step):
-                run = xp.asarray(np.array(rows[start : start + step], np.float64, order="C"))
-                scores = fitted.scores(target, scaling.apply(target, run), n_classes)
-                chances[:, start : start + step] = target.to_host(calibration.apply(xp, scores))
-            return chances
+                run = slice(start, start + step)
+                features = xp.asarray(np.array(rows[run], np.float64, order="C"))
+                scores = fitted.scores(target, scaling.apply(target, features), n_classes)
+                chances = scored.probabilities[:, run] = target.to_host(
+                    calibration.apply(xp, scores)
+                )
+                scored.classes[run] = self._decide(target.to_host(scores), chances)
+            return scored
 
-        return chances_of
+        return score
+
+    def _decide(self, scores: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        if self.margin is not None:
+            return dice.classify(scores, self.margin)
+        if self.threshold is not None:  # a model of masks from gpucurve 0.1 draws what it drew
+            return np.where(1 - chances[0] > self.threshold, 1 + chances[1:].argmax(axis=0), 0)
+        return scores.argmax(axis=1)
 
     def agrees_on(self, target: Target) -> bool:
         """Return whether a target gives the CPU's probabilities for some fixed rows."""
         mean, scale = self.scaling
         noise = np.random.default_rng(0).normal(size=(16, len(mean)))
         rows = mean + noise / np.where(scale > 0, scale, 1)
-        return bool(np.allclose(self.on(target)(rows), self.on(CPU)(rows), atol=1e-3))
+        got, expected = (self.on(it)(rows).probabilities for it in (target, CPU))
+        return bool(np.allclose(got, expected, atol=1e-3))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as HDF5. `overwrite` lets it replace another model."""
@@ -145,7 +187,7 @@ def load_model(path: Path) -> Model:
         model = Model(
             **description,
             scaling=Scaling(**groups["scaling"]),
-            fitted=SPECS[description["kind"]].fitted_type(**groups["fitted"]),
+            fitted=read_fitted(SPECS[description["kind"]].fitted_type, **groups["fitted"]),
             calibration=Calibration(**groups["calibration"]),
         )
         n_features, n_classes = len(model.feature_names), len(model.class_names)

@@ -30,6 +30,9 @@ class DecisionTree:
         Each node's feature, or -1 at a leaf, and its first child. A split on a number has three
         branches: at most the threshold, above it, and missing. A split on text has a branch for
         each category, one for missing, and one for categories that were not seen in training.
+    units : (n_features,)
+        What each feature is divided by before it meets a threshold: 1, unless float32 could not
+        hold its values.
     weights : (n_nodes,)
         The training rows at each node. A branch that no row took predicts as its parent does.
     means : (n_nodes, n_classes or 1)
@@ -44,6 +47,7 @@ class DecisionTree:
     criterion: str
     nodes: np.ndarray
     thresholds: np.ndarray
+    units: np.ndarray
     weights: np.ndarray
     means: np.ndarray
     impurities: np.ndarray
@@ -105,8 +109,9 @@ class DecisionTree:
         branch, threshold = node - self.nodes[parent, CHILD], self.thresholds[parent]
         if (categories := self.features[self.feature_at(parent) or ""]) is not None:
             return f"= {categories[branch]}" if branch < len(categories) else "is missing"
-        at_most = "is known" if threshold == LARGEST else f"<= {threshold:.7g}"
-        return [at_most, f"> {threshold:.7g}", "is missing"][branch]
+        value = f"{float(threshold) * float(self.units[self.nodes[parent, FEATURE]]):.7g}"
+        at_most = "is known" if threshold == LARGEST else f"<= {value}"
+        return [at_most, f"> {value}", "is missing"][branch]
 
     def question(self, node: int) -> str:
         """Return a node's feature and condition, or at the root the label."""
@@ -136,7 +141,7 @@ class DecisionTree:
 
     def means_for(self, attributes: Sequence[Attribute]) -> np.ndarray:
         """Return `means` at the leaf of each row."""
-        columns, n_codes = as_columns(attributes), code_counts(self.features)
+        columns, n_codes = as_columns(attributes, self.units), code_counts(self.features)
         return self.means[leaves_of(columns, n_codes, self.nodes, self.thresholds)]
 
     def __str__(self) -> str:
@@ -159,12 +164,12 @@ def code_counts(features: FeatureCategories) -> np.ndarray:
     return np.array([0 if it is None else len(it) + 2 for it in features.values()], np.int64)
 
 
-def as_columns(attributes: Sequence[Attribute]) -> np.ndarray:
+def as_columns(attributes: Sequence[Attribute], units: np.ndarray) -> np.ndarray:
     """Return values as the kernels take them. A number that is not finite is missing."""
     columns = np.empty((len(attributes), len(attributes[0].values)), np.float32)
-    for column, (values, categories) in zip(columns, attributes, strict=True):
+    for column, (values, categories), unit in zip(columns, attributes, units, strict=True):
         missing = np.inf if categories is None else len(categories)
-        column[:] = np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), missing)
+        column[:] = np.where(np.isfinite(values), (values / unit).clip(-LARGEST, LARGEST), missing)
     return columns
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpucurve.data.magnitudes import units_of
 from gpucurve.io.tables.tree_columns import TreeTable
 from gpucurve.models.information import entropies
 from gpucurve.models.tree import DecisionTree, as_columns, code_counts, parents_of
@@ -42,7 +43,9 @@ def grow_tree(table: TreeTable, weights: np.ndarray, options: TreeOptions) -> De
         labels = values.astype(np.uint8)
         targets = np.eye(len(class_names))[labels]
     features = {name: attribute.categories for name, attribute in table.attributes.items()}
-    columns, n_codes = as_columns(list(table.attributes.values())), code_counts(features)
+    attributes, step = list(table.attributes.values()), len(values) // 100 + 1
+    units = units_of(np.array([attribute.values[::step] for attribute in attributes]).T)
+    columns, n_codes = as_columns(attributes, units), code_counts(features)
     squared = criterion in ("gini", REGRESSION)
 
     def with_statistics(nodes: np.ndarray, thresholds: np.ndarray) -> DecisionTree:
@@ -56,6 +59,7 @@ def grow_tree(table: TreeTable, weights: np.ndarray, options: TreeOptions) -> De
             criterion=criterion,
             nodes=nodes,
             thresholds=thresholds[kept],
+            units=units,
             weights=totals,
             means=means,
             impurities=variances if squared else entropies(means),

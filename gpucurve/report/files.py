@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpucurve.curves.forecast import Curve
+from gpucurve.curves.curve import Curve
 from gpucurve.data.exhibits import Exhibits
 from gpucurve.io.store.atomic import replacing
 from gpucurve.report.figures.curves import draw_curves
@@ -13,8 +13,8 @@ from gpucurve.report.figures.embedding import draw_places
 from gpucurve.report.figures.measures import draw_measures
 from gpucurve.report.figures.significance import draw_significance
 from gpucurve.report.figures.style import save_figure
-from gpucurve.report.file_names import FIGURE_SUFFIXES, FIGURES, REPORT_FILE
-from gpucurve.report.page import report_html
+from gpucurve.report.file_names import AUDIT_FILE, FIGURE_SUFFIXES, REPORT_FILE
+from gpucurve.report.page import audit_html, report_html
 from gpucurve.report.summary import (
     Outlook,
     Summary,
@@ -35,13 +35,16 @@ def write_report(
     if places := exhibits.embedding:
         points = np.array(places.coordinates), np.array(places.classes, object)
         figures["embedding"] = draw_places(*points, summary.classes, summary.n_rows)
-    for name in FIGURES:
-        paths = [folder / (name + suffix) for suffix in FIGURE_SUFFIXES]
-        if name in figures:
-            save_figure(figures[name], paths)
-        else:  # those of a study that this one replaces would pass for its own
-            for path in paths:
-                path.unlink(missing_ok=True)
+    for name, figure in figures.items():
+        save_figure(figure, [folder / (name + suffix) for suffix in FIGURE_SUFFIXES])
     drawn = {name: (folder / f"{name}.svg").read_bytes() for name in figures}
     with replacing(folder / REPORT_FILE) as draft:
         draft.write_text(report_html(summary, outlook, drawn, exhibits), "utf-8")
+
+
+def write_audit(folder: Path, summary: Summary, notes: Sequence[str], exhibits: Exhibits) -> None:
+    """Write the page with the thumbnails and the names, if there are any that the report lacks."""
+    if exhibits.thumbnails or any(note and note not in summary.notes for note in notes):
+        (folder / AUDIT_FILE).parent.mkdir()
+        with replacing(folder / AUDIT_FILE) as draft:
+            draft.write_text(audit_html(summary, notes, exhibits), "utf-8")

@@ -3,17 +3,24 @@
 docs/formats.md describes each field, as a key of summary.json.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gpucurve.curves.forecast import Forecast
-from gpucurve.curves.planning import Crossover, Recruitment
-from gpucurve.curves.power import RowGain, Validation
+import numpy as np
+
+from gpucurve.curves.choice import Crossover
+from gpucurve.curves.curve import Forecast
+from gpucurve.curves.more_rows import RowGain
+from gpucurve.curves.planning import Plan, Recruitment
 from gpucurve.curves.power_law import PowerLaw
 from gpucurve.curves.question import Question
 from gpucurve.curves.record import EngineUse
+from gpucurve.curves.validation import Validation
 from gpucurve.data.dataset import ClassBalance
-from gpucurve.data.notes import Note
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.metrics import METRICS
+from gpucurve.metrics.metric import Metric
 from gpucurve.sampling.settings import Settings
 
 
@@ -54,11 +61,27 @@ class Measure:
     chance: list[float | None]
 
 
+def mean_over_classes(by_class: Iterable[Mapping[str, Measure]], measure: str) -> np.ndarray:
+    """Return a measure and its value by chance, (2, n_sizes), over the classes that have it."""
+    curves = np.array([[it[measure].value, it[measure].chance] for it in by_class], float)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(curves, axis=0) / np.isfinite(curves).sum(axis=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InMetric:
+    """One classifier's measurements at each size, and its forecast, in one metric."""
+
+    measured: list[float | None]
+    forecast: Forecast | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class ClassifierSummary(Prospect):
     kind: str
     settings: dict[str, Any]
     sizes: list[int]
+    measured: list[float | None]
     mean_error: list[float]
     training_error: list[float]
     p_value: list[float | None]
@@ -66,6 +89,8 @@ class ClassifierSummary(Prospect):
     power_law: PowerLaw | None
     against_random: AgainstRandom | None
     measures: dict[str, dict[str, Measure]]
+    metrics: dict[str, InMetric]
+    selected: dict[str, float]
     engines: list[EngineUse]
 
 
@@ -73,6 +98,7 @@ class ClassifierSummary(Prospect):
 class Summary:
     settings: Settings
     question: Question
+    metric: str
     sizes: list[int]
     engine: str
     n_patients: int
@@ -86,6 +112,10 @@ class Summary:
     signal: bool | None
     p_value: float | None
     best: str | None
+    doubt: str | None
+    assured: float | None
+    widths: list[float] | None
+    plan: Plan | None
     recruitment: Recruitment | None
     validation: Validation | None
     more_rows: RowGain | None
@@ -96,10 +126,15 @@ class Summary:
     source: dict[str, Any]
     versions: dict[str, str]
     notes: list[Note]
+    note_kinds: list[NoteKind]
 
     @property
     def at(self) -> int:
         return self.question.at
+
+    @property
+    def scored_by(self) -> Metric:
+        return METRICS[self.metric]
 
     @property
     def leader(self) -> ClassifierSummary:
@@ -131,3 +166,7 @@ class VerificationSummary:
     mean_loss_from_choice: float | None
     classifiers: dict[str, VerifiedClassifier]
     cautions: list[str]
+
+    @property
+    def scored_by(self) -> Metric:
+        return METRICS[self.metric]

@@ -1,126 +1,156 @@
-"""A protocol applied to a pilot. It splits by patient, and gives each classifier the same subsets.
+"""A protocol applied to a pilot: who trains and who tests in every batch, and under which labels.
 
-A *batch* is one training subset with its true labels, its random labellings and its test rows. It
-depends on the seed, the size and the repeat alone. A *stack* is a run of batches of one size.
+A *batch* is one training subset with its test set. It depends on the seed, the size and the repeat
+alone. Every classifier gets the same batches, and no patient is ever on both sides of one.
 """
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from gpucurve.sampling.pilot import Pilot
 from gpucurve.sampling.settings import Settings
-from gpucurve.sampling.streams import Purpose, stream
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stack:
-    """Rows of the pilot, and the training rows' labellings, laid out as in `Fits`.
-
-    The first labelling is the true one. `weights` are yet to be scaled or balanced.
-    """
-
-    train_rows: np.ndarray
-    n_train: np.ndarray
-    test_rows: np.ndarray
-    n_test: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
-    patients: np.ndarray
-    seeds: np.ndarray
-
-
-class Design(ABC):
-    """The training subsets, test patients and labellings of one study.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Batches:
+    """The same number of repeats at each of several points of a learning curve.
 
     Attributes
     ----------
-    sizes : tuple of int
-        The numbers of training patients.
-    truths : uint8, (n_labellings or 1, n_rows)
-        What each labelling's answers are marked against.
-    counted : bool, (n_rows,)
-        The rows that count in the test of significance.
+    patients : int32, (n_points, n_repeats, n_patients)
+        Those who train, followed by those who test.
+    n_training, n_testing : int32, (n_points, n_repeats)
+        The numbers of those patients.
+    train_quotas, test_quotas : (n_points, n_patients, n_classes)
+        The rows that are drawn from a patient in either role.
+    redraws_test_rows : bool
+        Whether each repeat tests on fresh rows. Training rows are always fresh.
+    classes : uint8, (n_labellings or 1, n_patients, n_classes)
+        The class that each of a patient's classes becomes under each labelling. The first is true.
+    shuffles_rows : bool
+        Whether the random labellings shuffle the training labels between rows.
+    tunes : bool
+        If not, classifiers that tune a setting by default hold it at a usual value.
     """
 
-    truths: np.ndarray
-    counted: np.ndarray
+    patients: np.ndarray
+    n_training: np.ndarray
+    n_testing: np.ndarray
+    train_quotas: np.ndarray
+    test_quotas: np.ndarray
+    redraws_test_rows: bool = True
+    classes: np.ndarray
+    n_labellings: int = 1
+    shuffles_rows: bool = False
+    tunes: bool = True
 
-    def __init__(self, pilot: Pilot, settings: Settings, pool: np.ndarray) -> None:
-        self.pilot, self.settings = pilot, settings
-        self.sizes = settings.sizes or self._default_sizes(len(pool))
-        # Subsets are blind to the labels: stratifying them would favour the true labelling.
-        repeated = np.tile(pool.astype(np.int32), (settings.repeats, 1))
-        self._draws = {
-            size: stream(settings.seed, Purpose.SUBSETS, size).permuted(repeated, axis=1)
-            for size in self.sizes
-        }
-        self._seeds = stream(settings.seed, Purpose.MODELS).integers(
-            2**32, size=settings.repeats, dtype=np.uint32
+    @classmethod
+    def of(
+        cls,
+        patients: np.ndarray,
+        sizes: Sequence[int],
+        train_quotas: np.ndarray,
+        test_quotas: np.ndarray,
+    ) -> Self:
+        """Return batches with the true labels, in which all who do not train are tested."""
+        n_points, n_repeats, n_patients = patients.shape
+        n_training = np.repeat(np.array(sizes, np.int32)[:, None], n_repeats, axis=1)
+        shape = (n_points, *train_quotas.shape[-2:])
+        return cls(
+            patients=patients,
+            n_training=n_training,
+            n_testing=n_patients - n_training,
+            train_quotas=np.broadcast_to(train_quotas, shape),
+            test_quotas=np.broadcast_to(test_quotas, shape),
+            classes=np.tile(np.arange(shape[2], dtype=np.uint8), (1, n_patients, 1)),
         )
 
-    def most_rows(self, size: int) -> tuple[int, int]:
-        """Return the most training rows, and the most test rows, of any batch of this size."""
-        train, test = self._patients(size, slice(None))
-        return (
-            int(self.pilot.n_train[train].sum(axis=1).max()),
-            int(self.pilot.n_test[test].sum(axis=1).max()),
+    @property
+    def n_repeats(self) -> int:
+        return self.patients.shape[1]
+
+    def at_points(self, points: Sequence[int]) -> Self:
+        by_point = "patients", "n_training", "n_testing", "train_quotas", "test_quotas"
+        return replace(self, **{name: getattr(self, name)[[*points]] for name in by_point})
+
+    def first_repeats(self, n_repeats: int) -> Self:
+        patients, n_training, n_testing = (
+            array[:, :n_repeats] for array in (self.patients, self.n_training, self.n_testing)
+        )
+        return replace(self, patients=patients, n_training=n_training, n_testing=n_testing)
+
+    @functools.cached_property
+    def n_rows(self) -> np.ndarray:
+        """The training rows and the test rows of each batch, (2, n_points, n_repeats)."""
+        roles = zip((self.train_quotas, self.test_quotas), self._roles(), strict=True)
+        return np.array(
+            [
+                np.take_along_axis(quotas.sum(axis=2)[:, None], self.patients, 2).sum(
+                    2, where=plays
+                )
+                for quotas, plays in roles
+            ]
         )
 
-    def stack(self, size: int, repeats: range) -> Stack:
-        pilot, span = self.pilot, slice(repeats.start, repeats.stop)
-        train, test = self._patients(size, span)
-        train_rows, is_row = _rows_of(train, pilot.starts, pilot.n_train)
-        test_rows, is_test_row = _rows_of(test, pilot.starts, pilot.n_test)
-        n_train = is_row.sum(axis=1, dtype=np.int32)
-        labels, sources = self._labellings(size, repeats, train_rows, n_train)
-        weights = np.empty(labels.shape)
-        weights[:] = is_row[:, None]
-        if not self.settings.scored_by.balances_classes:
-            weights *= pilot.train_weights[sources]
-        owners = pilot.patients[train_rows]
-        return Stack(
-            train_rows=train_rows,
-            n_train=n_train,
-            test_rows=test_rows,
-            n_test=is_test_row.sum(axis=1, dtype=np.int32),
-            labels=np.ascontiguousarray(labels),
-            weights=weights,
-            patients=is_row
-            * np.cumsum(np.diff(owners, prepend=owners[:, :1]) != 0, axis=1, dtype=np.int32),
-            seeds=self._seeds[span, None]
-            + np.uint32(size * 65_537 % 2**32)
-            + np.arange(labels.shape[1], dtype=np.uint32),
-        )
+    @functools.cached_property
+    def times_tested(self) -> np.ndarray:
+        """The number of repeats in which each patient is tested, (n_points, n_patients)."""
+        points = zip(self.patients, self._roles()[1], strict=True)
+        return np.array([np.bincount(own[tests], minlength=own.shape[1]) for own, tests in points])
 
-    @abstractmethod
-    def _default_sizes(self, n_pool: int) -> tuple[int, ...]: ...
+    def turns(self, first: np.ndarray) -> np.ndarray:
+        """Return which run of its rows each of `patients` gives, counting from each point's `first`.
 
-    @abstractmethod
-    def _patients(self, size: int, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Return each repeat's training patients, and its test patients."""
+        Each time that a patient has a role it gives its next rows, so all are used equally often.
+        """
+        (trains, tests), places = self._roles(), self.patients.argsort(axis=2)
+        turns = np.zeros(self.patients.shape, np.int32)
+        for plays in (trains, tests) if self.redraws_test_rows else (trains,):
+            so_far = np.take_along_axis(plays, places, 2).cumsum(axis=1, dtype=np.int32)
+            so_far += first.astype(np.int32)[:, None, None]
+            np.copyto(turns, np.take_along_axis(so_far, self.patients, 2), where=plays)
+        return turns
 
-    @abstractmethod
-    def _labellings(
-        self, size: int, repeats: range, rows: np.ndarray, n_rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the training rows' labels, and the rows whose sampling weights they carry."""
+    def _roles(self) -> tuple[np.ndarray, np.ndarray]:
+        places = np.arange(self.patients.shape[2])
+        trains = places < self.n_training[..., None]
+        return trains, ~trains & (places < (self.n_training + self.n_testing)[..., None])
 
 
-def design_for(pilot: Pilot, settings: Settings) -> Design:
-    return settings.procedure.design(pilot, settings)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Design:
+    """All the fits of one experiment.
 
+    Attributes
+    ----------
+    settings : Settings
+        With the sizes, repeats and permutations that the protocol chose.
+    curve : Batches
+        With the true labels, to measure the learning curves.
+    signal : Batches or None
+        With the true labels and the random ones, for the test of signal.
+    """
 
-def _rows_of(
-    patients: np.ndarray, starts: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows of each list of patients, padded, and a mask that is false for padding."""
-    counts = lengths[patients]
-    totals = counts.sum(axis=1)
-    is_row = np.arange(totals.max()) < totals[:, None]
-    counts = counts.ravel()
-    shifts = starts[patients].ravel() - (np.cumsum(counts) - counts)
-    rows = np.zeros(is_row.shape, np.uint32)
-    rows[is_row] = np.repeat(shifts, counts) + np.arange(totals.sum())
-    return rows, is_row
+    pilot: Pilot
+    settings: Settings
+    curve: Batches
+    signal: Batches | None = None
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.settings.sizes or ()
+
+    @property
+    def n_fits(self) -> int:
+        """The fits of one classifier. The true labelling of the test is not counted again."""
+        n_random = self.signal.n_repeats * (self.signal.n_labellings - 1) if self.signal else 0
+        return len(self.sizes) * (self.curve.n_repeats + n_random)
+
+    @property
+    def rows_per_patient(self) -> float:
+        """The mean number of training rows from a patient."""
+        return float(self.curve.train_quotas[0].sum(axis=1).mean())

@@ -12,6 +12,8 @@ from gpucurve.sampling.protocols import PROTOCOLS
 
 if TYPE_CHECKING:
     from gpucurve.metrics.metric import Metric
+    from gpucurve.sampling.design import Design
+    from gpucurve.sampling.pilot import Pilot
     from gpucurve.sampling.protocols.protocol import Protocol
 
 
@@ -73,9 +75,20 @@ class Settings(TrainingOptions):
         metavar="LIST",
         check=_sizes,
     )
-    repeats: int = option(50, "The training subsets of each size.", metavar="N", most=10_000)
+    repeats: int = option(
+        None,
+        "The training subsets of each size. By default there are enough for the seed hardly to "
+        "matter, and 50 for the paper protocol.",
+        metavar="N",
+        most=10_000,
+    )
     permutations: int = option(
-        50, "The random labellings for the test of signal.", metavar="N", least=0, most=10_000
+        None,
+        "The random labellings for the test of signal. The default is 99, and 50 for the paper "
+        "protocol.",
+        metavar="N",
+        least=0,
+        most=10_000,
     )
 
     @property
@@ -87,6 +100,9 @@ class Settings(TrainingOptions):
         changed = replace(self, sizes=None, **changes)  # type: ignore[arg-type]
         object.__setattr__(changed, "sizes", tuple(sizes))
         return changed
+
+    def design(self, pilot: "Pilot") -> "Design":
+        return self.procedure.design(pilot, self)
 
     def _default_metric(self) -> str:
         return self.procedure.default_metric

@@ -35,3 +35,15 @@ class Significance:
     random_errors: np.ndarray
     signal: bool | None
     p_value: float | None = None
+
+
+def untested(n_classifiers: int, n_sizes: int) -> Significance:
+    """Return the outcome of a study that had no random labellings."""
+    unknown = np.full((n_classifiers, n_sizes), np.nan)
+    return Significance(
+        p_values=unknown,
+        fitted=np.ones(unknown.shape, bool),
+        true_errors=unknown,
+        random_errors=np.empty((*unknown.shape, 0)),
+        signal=None,
+    )

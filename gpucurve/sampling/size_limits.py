@@ -3,23 +3,22 @@
 from gpucurve.errors import InputError
 from gpucurve.sampling.pilot import Pilot
 from gpucurve.sampling.settings import Settings
+from gpucurve_kernels.tallies import N_MARGINS
 
 MOST_CELLS = 2**28  # in any one array
 MOST_TRAINING_ROWS = 1_000_000
-N_DEFAULT_SIZES = 6
 
 
-def check_size(pilot: Pilot, settings: Settings, n_classifiers: int) -> None:
-    n_rows, n_features = pilot.features.shape
+def check_size(pilot: Pilot, settings: Settings) -> None:
+    """Check settings whose sizes, repeats and permutations have all been chosen."""
+    sizes, n_features = settings.sizes or (), pilot.features.shape[1]
     n_classes, n_labellings = len(pilot.class_names), 1 + settings.permutations
-    n_sizes = len(settings.sizes) if settings.sizes else N_DEFAULT_SIZES
-    largest = settings.sizes[-1] if settings.sizes else 0.9 * pilot.n_patients
-    n_train = round(min(largest, pilot.n_patients) * pilot.n_train.mean())
-    n_points = n_classifiers * n_sizes
+    n_train = round(sizes[-1] * pilot.quotas(settings.rows_per_patient).sum(axis=1).mean())
+    n_sizes, n_pairs = len(sizes), n_classes * (n_classes - 1) // 2
     limits = [
         (
-            "fits",
-            n_points * settings.repeats * n_labellings,
+            "fits of each classifier",
+            n_sizes * settings.repeats * n_labellings,
             MOST_CELLS // n_classes,
             "`repeats` or `permutations`",
         ),
@@ -32,15 +31,15 @@ def check_size(pilot: Pilot, settings: Settings, n_classifiers: int) -> None:
         (
             "labellings of each subset",
             n_labellings,
-            max(1, MOST_CELLS // max(n_rows, n_train * n_classes * (n_classes - 1) // 2)),
+            max(1, MOST_CELLS // max(pilot.counts.size, n_train * n_pairs)),
             "`permutations`",
         ),
         ("repeats", settings.repeats, MOST_CELLS // (n_sizes * pilot.n_patients), "`repeats`"),
         (
-            "points on its curves",
-            n_points,
-            MOST_CELLS // (n_classes * max(n_rows, pilot.n_patients * n_classes)),
-            "the number of `sizes` or of `classifiers`",
+            "sizes",
+            n_sizes,
+            MOST_CELLS // (pilot.counts.size * (n_classes + 2 * N_MARGINS * pilot.has_masks)),
+            "the number of `sizes`, or of patients",
         ),
     ]
     for what, found, most, options in limits:

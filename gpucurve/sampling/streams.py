@@ -13,6 +13,7 @@ class Purpose(IntEnum):
     MODELS = 4
     PILOTS = 5
     THINNING = 6
+    BATCHES = 7
 
 
 def stream(seed: int, purpose: Purpose, size: int = 0, repeat: int = 0) -> np.random.Generator:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gpucurve.data.dataset import Dataset
+from gpucurve.data.dataset import ROW_FIELDS, Dataset
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.sampling.streams import Purpose, stream
 
 MOST_HELD_VALUES = 2**26  # of features: a smaller dataset is used as it is
+FEWEST_ROWS = 25  # so that no class of a patient is lost by chance
 RUN_ROWS, READ_ROWS = 2**21, 512
 
 
@@ -19,7 +20,9 @@ def is_large(dataset: Dataset) -> bool:
 
 
 def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
-    """Return a little over `enough` rows of each class of each patient, weighted for the rest.
+    """Return as many rows of each class of each patient as can be held, weighted for the rest.
+
+    That is never fewer than `enough`.
 
     The dataset's arrays may be those of an open HDF5 file.
     """
@@ -28,12 +31,11 @@ def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
     for run, groups in _groups(dataset):
         counts += np.bincount(groups, minlength=n_groups)
         totals += np.bincount(groups, dataset.weights[run], n_groups)
-    chances, rng = (
-        (enough + 5 * enough**0.5) / np.maximum(counts, 1),
-        stream(seed, Purpose.THINNING),
-    )
+    n_held = MOST_HELD_VALUES // 2 // (len(dataset.feature_names) + 8)
+    wanted = max(enough + 3 * enough**0.5, n_held / np.count_nonzero(counts), FEWEST_ROWS)
+    chances, rng = wanted / np.maximum(counts, 1), stream(seed, Purpose.THINNING)
 
-    names = "labels", "patient_index", "weights", "case_index", "coordinates"
+    names = (name for name in ROW_FIELDS if name != "features")
     parts: dict[str, list[np.ndarray]] = {n: [] for n in names if getattr(dataset, n) is not None}
     features = []
     for run, groups in _groups(dataset):
@@ -48,7 +50,10 @@ def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
     note = f"Of the {len(dataset.labels):,} rows, {len(groups):,} were drawn, with weights."
     settings = {"source_rows": len(dataset.labels), **dataset.settings}
     return replace(
-        dataset, **arrays, settings=settings, notes=(*dataset.notes, Note(note, NoteKind.SAMPLING))
+        dataset,
+        **arrays,
+        settings=settings,
+        notes=(*dataset.notes, Note.public(note, NoteKind.SAMPLING)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import json
 import platform
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,23 +13,25 @@ import numpy as np
 
 import gpucurve
 from gpucurve.classifiers.identity import identify
+from gpucurve.classifiers.parsing import parse_classifiers
 from gpucurve.classifiers.spec import Classifier
-from gpucurve.curves.prior import PROBES
+from gpucurve.curves.prior_terms import PROBES
 from gpucurve.curves.question import Question
 from gpucurve.curves.record import ClassifierRecord, EngineUse, Record
-from gpucurve.data.counts import Counts, FewerRows
+from gpucurve.curves.targets import check_target
+from gpucurve.data.counts import Counts, RowComparison
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
-from gpucurve.engines.tasks import Plan
+from gpucurve.errors import InputError
 from gpucurve.features.origin import Origin
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.report.text.announcement import announcement
-from gpucurve.sampling.design import design_for
-from gpucurve.sampling.pilot import draw_pilot
+from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
-from gpucurve.sampling.size_limits import check_size
 
 MOST_PROBE_ROWS = 2_000  # with larger subsets, probes cost much and tell little
+MORE_ROWS = 1.5  # the cohort must have this many times the study's rows to measure forward
+MOST_LISTED_FEATURES = 20
 LIBRARIES = {"cpu": "numba", "cuda": "cupy", "sklearn": "sklearn", "cuml": "cuml"}
 
 
@@ -42,46 +45,56 @@ class Experiment:
     """
 
     def __init__(
-        self, dataset: Dataset, classifiers: Sequence[Classifier], settings: Settings
+        self,
+        dataset: Dataset,
+        classifiers: Sequence[Classifier],
+        settings: Settings,
+        question: Question,
     ) -> None:
         self.dataset, self.classifiers = dataset, classifiers
-        self.pilot = pilot = draw_pilot(dataset, settings.rows_per_patient, settings.seed)
-        check_size(pilot, settings, len(classifiers))
-        self.design = design_for(pilot, settings)
-        self.settings = settings.at_sizes(self.design.sizes)
+        self.pilot = pilot = arrange_pilot(dataset, settings.seed)
+        if refusal := settings.scored_by.refusal(pilot.has_masks):
+            raise InputError(refusal)
+        self.question = question.in_terms_of(settings.scored_by)
+        check_target(self.question.target, settings.scored_by, pilot.totals)
+        self.design = settings.design(pilot)
+        self.settings = self.design.settings
         digest = hashlib.sha256(repr((identify(classifiers).digest, self.settings)).encode())
-        for array in (pilot.features, pilot.labels, pilot.patients, pilot.test_weights):
+        for array in (pilot.features, pilot.labels, pilot.patients, pilot.weights):
             digest.update(np.ascontiguousarray(array).data)
         self.fingerprint = digest.hexdigest()
 
-    def conduct(
-        self, runtime: Runtime, question: Question, announce: Callable[[str], None] | None = None
-    ) -> Record:
+    def conduct(self, runtime: Runtime, announce: Callable[[str], None] | None = None) -> Record:
         dataset, pilot = self.dataset, self.pilot
         if not runtime.workers.is_local:
             runtime.progress("Waiting for a worker", 0, 1)
-        training = Measurement(self.design, self.classifiers, runtime)
+        training = Measurement("Training", self.design, self.classifiers, runtime)
         if announce:
             announce(announcement(dataset, training, runtime.workers.n_threads))
-        counts = training.finish("Training")
+        totals = training.finish()
+        counts, selected = totals.counts(), totals.selected()
         ran = Counter(name for row in training.plan.engines for name in row)
         return Record(
             settings=self.settings,
-            question=question,
+            question=self.question,
             counts=counts,
+            mistakes=totals.mistakes(),
             probes=self._probes(runtime, counts),
-            fewer_rows=self._fewer_rows(runtime),
-            classifiers=[self._described(at, training.plan) for at in range(len(self.classifiers))],
+            rows=self._compare_rows(runtime),
+            classifiers=[
+                self._described(place, training, own) for place, own in enumerate(selected)
+            ],
             engine=runtime.engine if runtime.engine in ran else ran.most_common(1)[0][0],
             class_names=list(pilot.class_names),
+            n_fits=training.n_fits,
             n_patients=pilot.n_patients,
             n_rows=Origin.of(dataset.settings).n_source_rows or len(dataset.labels),
             n_features=len(dataset.feature_names),
-            rows_per_patient=float(pilot.n_train.mean()),
+            rows_per_patient=self.design.rows_per_patient,
             balance=dataset.balance(),
             source=dict(dataset.settings),
             versions=runtime.workers.call(_versions, ["numpy", *(LIBRARIES[it] for it in ran)]),
-            notes=list(dataset.notes),
+            notes=dataset.notes,
             fingerprint=self.fingerprint,
         )
 
@@ -92,41 +105,68 @@ class Experiment:
         """
         if not self.settings.procedure.uses_prior:
             return None
+        probes = parse_classifiers(PROBES)
         built = [(classifier.kind, classifier.settings) for classifier in self.classifiers]
-        wanted = [(probe.kind, probe.settings) for probe in PROBES]
-        if all(probe in built for probe in wanted):
-            return counts.of_true_labels([*map(built.index, wanted)])
-        if self.design.most_rows(self.design.sizes[-1])[0] > MOST_PROBE_ROWS:
-            return None
-        design = design_for(self.pilot, self.settings.at_sizes(self.design.sizes, permutations=0))
-        return Measurement(design, PROBES, replace(runtime, engine="cpu")).finish("Probing")
+        missing = [probe for probe in probes if (probe.kind, probe.settings) not in built]
+        if missing:
+            if self.design.curve.n_rows[0].max() > MOST_PROBE_ROWS:
+                return None
+            on_kernels = (
+                runtime if runtime.engine == runtime.device else replace(runtime, engine="cpu")
+            )
+            found = Measurement("Probing", replace(self.design, signal=None), missing, on_kernels)
+            counts = Counts.joined([counts, found.finish().counts()])
+            built += [(probe.kind, probe.settings) for probe in missing]
+        return counts.of_classifiers([built.index((it.kind, it.settings)) for it in probes])
 
-    def _fewer_rows(self, runtime: Runtime) -> FewerRows | None:
-        """Measure a middle size again with about half the rows, if most patients have several."""
-        sizes = self.design.sizes
-        n_rows, size = int(self.pilot.n_train.mean()) // 2, sizes[len(sizes) // 2]
-        if n_rows == 0:
-            return None
-        pilot = draw_pilot(self.dataset, n_rows, self.settings.seed)
-        settings = self.settings.at_sizes([size], permutations=0, rows_per_patient=n_rows)
-        measurement = Measurement(design_for(pilot, settings), self.classifiers, runtime)
-        counts = measurement.finish("Halving the rows")
-        return FewerRows(size=size, rows_per_patient=float(pilot.n_train.mean()), counts=counts)
+    def _compare_rows(self, runtime: Runtime) -> RowComparison | None:
+        """Measure one size with twice the rows, or with half if the cohort has too few for that."""
+        design, n_rows = self.design, self.settings.rows_per_patient
+        fewer, more = design.curve.train_quotas[0], self.pilot.quotas(2 * n_rows)
+        if more.sum() < MORE_ROWS * fewer.sum():
+            fewer = self.pilot.quotas(max(int(design.rows_per_patient) // 2, 1))
+            if design.rows_per_patient < 2:
+                return None
+        # Doubling this size stays within the measured ones.
+        point = max(int(np.searchsorted(design.sizes, design.sizes[-1] / 2, "right")) - 1, 0)
+        batches = design.curve.first_repeats(max(design.curve.n_repeats // 2, 1))
+        both = replace(batches.at_points([point, point]), train_quotas=np.array([fewer, more]))
+        compared = replace(design, curve=both, signal=None)
+        counts = (
+            Measurement("Varying the rows", compared, self.classifiers, runtime).finish().counts()
+        )
+        return RowComparison(
+            size=design.sizes[point],
+            fewer_rows=float(fewer.sum(axis=1).mean()),
+            more_rows=float(more.sum(axis=1).mean()),
+            with_fewer=counts.at_sizes(slice(0, 1)),
+            with_more=counts.at_sizes(slice(1, 2)),
+        )
 
-    def _described(self, place: int, plan: Plan) -> ClassifierRecord:
-        classifier, sizes_of = self.classifiers[place], dict[tuple[str, str], list[int]]()
-        uses = zip(plan.engines[place], plan.reasons[place], strict=True)
-        for use, size in zip(uses, self.design.sizes, strict=True):
-            sizes_of.setdefault(use, []).append(size)
+    def _described(
+        self, place: int, training: Measurement, selected: np.ndarray
+    ) -> ClassifierRecord:
+        classifier, plan = self.classifiers[place], training.plan
+        sizes_of: dict[tuple[str, str], set[int]] = {}
+        for *use, point in zip(
+            plan.engines[place], plan.reasons[place], training.points, strict=True
+        ):
+            sizes_of.setdefault((use[0], use[1]), set()).add(self.design.sizes[point.size_index])
+        commonest = np.argsort(-selected, kind="stable")[:MOST_LISTED_FEATURES]
         return ClassifierRecord(
             name=classifier.name,
             kind=classifier.kind,
-            settings=dict(classifier.settings),
+            settings=json.loads(json.dumps(dict(classifier.settings))),
             behaves_as=classifier.spec.behaves_as(classifier.settings),
             engines=[
-                EngineUse(engine=engine, reason=reason, sizes=sizes)
+                EngineUse(engine=engine, reason=reason, sizes=sorted(sizes))
                 for (engine, reason), sizes in sizes_of.items()
             ],
+            selected={
+                self.dataset.feature_names[it]: float(selected[it])
+                for it in commonest
+                if selected[it]
+            },
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gpucurve.io.store.atomic import write_json
 from gpucurve.io.store.destinations import claim_files
 from gpucurve.report.summary import VerificationSummary, VerifiedClassifier
-from gpucurve.report.text.headline import verification_headline
+from gpucurve.report.text.answer import verification_headline
 from gpucurve.study.study import Study
 from gpucurve.study.summarise import SUMMARY_VERSION
 
@@ -31,7 +31,7 @@ class Verification:
     sizes : tuple of int
         The training sizes that were measured on the whole cohort. The last is the target.
     measured : dict of str to ndarray
-        Each classifier's error at those sizes.
+        Each classifier's value of the metric at those sizes.
     """
 
     studies: list[Study]
@@ -46,7 +46,7 @@ class Verification:
         return about | asdict(summary)
 
     def plot(self) -> "Figure":
-        """Draw each pilot's curves and intervals over the measured errors."""
+        """Draw each pilot's curves and intervals over the measurements."""
         from gpucurve.report.figures.verification import draw_verification
 
         return draw_verification(
@@ -69,13 +69,15 @@ class Verification:
 def summarise_verification(verification: Verification) -> VerificationSummary:
     studies, measured = verification.studies, verification.measured
     first, chosen = studies[0], [study.best() for study in studies]
+    metric = first.settings.scored_by
     truth = {name: float(errors[-1]) for name, errors in measured.items()}
-    losses = [truth[name] - min(truth.values()) for name in chosen if name]
+    best = min(truth, key=lambda name: metric.value(truth[name]))
+    losses = [abs(truth[name] - truth[best]) for name in chosen if name]
 
     def compared(name: str) -> VerifiedClassifier:
         forecasts = [study.forecast(name) for study in studies]
         made = [forecast for forecast in forecasts if forecast]
-        misses = [abs(forecast.error - truth[name]) for forecast in made]
+        misses = [abs(forecast.value - truth[name]) for forecast in made]
         return VerifiedClassifier(
             measured=measured[name].tolist(),
             forecasts=forecasts,
@@ -91,7 +93,7 @@ def summarise_verification(verification: Verification) -> VerificationSummary:
         pilots=len(studies),
         at=first.record.question.at,
         sizes=list(verification.sizes),
-        best=min(truth, key=truth.__getitem__),
+        best=best,
         chosen=chosen,
         mean_loss_from_choice=float(np.mean(losses)) if losses else None,
         classifiers={name: compared(name) for name in measured},

@@ -16,7 +16,7 @@ ROOT_HALF_BITS = 0x3F3504F3
 
 # (2**t - 1) / t for t between -1/2 and 1/2, highest power first: Taylor's series.
 EXP2_SERIES = tuple(float32([math.log(2) ** n / math.factorial(n) for n in range(6, 0, -1)]))
-LOG2_E, DEEPEST_BITS = float32(1 / math.log(2)), float32(60).view(np.int32)
+LOG2_E, BITS_OF_60 = float32(1 / math.log(2)), float32(60).view(np.int32)
 
 
 def at(index: Scalar) -> Scalar:
@@ -37,7 +37,7 @@ def bits_float(bits: Scalar) -> Scalar:
     return int32(bits).view(np.float32)
 
 
-def rank(value: Scalar) -> Scalar:
+def sort_key(value: Scalar) -> Scalar:
     """Return an integer that sorts as the float32 does, whatever its sign."""
     bits = float_bits(value)
     return int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
@@ -64,23 +64,23 @@ def scramble(counter: Scalar) -> Scalar:
     return bits ^ (bits >> uint64(31))
 
 
-def below(random_bits: Scalar, limit: Scalar) -> Scalar:
-    """Turn the upper half of `scramble`'s bits into a whole number from 0 to ``limit - 1``."""
+def random_below(random_bits: Scalar, limit: Scalar) -> Scalar:
+    """Turn the upper 32 bits from `scramble` into a whole number from 0 to ``limit - 1``."""
     return int64(((random_bits >> uint64(32)) * uint64(limit)) >> uint64(32))
 
 
 def halves(packed: Scalar) -> tuple[Scalar, Scalar]:
-    """Return the two counts, each under 2**31, that share an int64 so as to add in one step."""
+    """Unpack two counts, each under 2**31, which share an int64 so that one addition sums both."""
     return packed & 0xFFFFFFFF, packed >> 32
 
 
 @inlined
 def exp_below_zero(x: Scalar) -> Scalar:
-    """Return ``exp(x)`` for a float32 that is held between -60 and 0, to within 2e-7.
+    """Return ``exp(x)`` to within 2e-7, after clipping the float32 `x` to between -60 and 0.
 
     Unlike `math.exp` it vectorises, and it never reaches the subnormal numbers, which are slow.
     """
-    depth = bits_float(min(max(float_bits(-x), int32(0)), DEEPEST_BITS)) * LOG2_E
+    depth = bits_float(min(max(float_bits(-x), int32(0)), BITS_OF_60)) * LOG2_E
     halvings = int32(depth + float32(0.5))
     t = float32(halvings) - depth
     a, b, c, d, e, f = EXP2_SERIES

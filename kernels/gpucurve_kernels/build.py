@@ -10,37 +10,39 @@ from typing import Any
 Compiler = Callable[[FunctionType], Any]
 
 
-def build(
-    kernel: Callable[..., None],
-    compile_kernel: Compiler,
-    compile_routine: Compiler,
-    primitives: Mapping[str, Any],
-    label: str,
-) -> Any:
-    """Compile a copy of a kernel, and of every routine that it calls, for one target.
+class Builder:
+    """Compiles copies of kernels, and of every routine that they call, for one target.
 
-    `primitives` replaces names from `lanes`, and `label` keeps the targets' caches apart.
-    The original functions are left as they are.
+    `primitives` replaces names from `lanes`, and `label` keeps the targets' caches apart. The
+    original functions are left as they are, and kernels share the copies of their routines.
     """
 
-    @functools.cache
-    def compiled(routine: FunctionType) -> Any:
-        return compile_routine(linked(routine))
+    def __init__(
+        self,
+        compile_kernel: Compiler,
+        compile_routine: Compiler,
+        primitives: Mapping[str, Any],
+        label: str,
+    ) -> None:
+        self._compile_kernel, self._primitives, self._label = compile_kernel, primitives, label
+        self._routine = functools.cache(lambda routine: compile_routine(self._linked(routine)))
 
-    def linked(routine: Any) -> FunctionType:
+    def build(self, kernel: Callable[..., None]) -> Any:
+        return self._compile_kernel(self._linked(kernel))
+
+    def _linked(self, routine: Any) -> FunctionType:
+        """Return a copy of a function whose global names stand for this target's versions."""
         space = dict(routine.__globals__)
         for name in routine.__code__.co_names:
             if name in space:
-                value = primitives.get(name, space[name])
-                space[name] = compiled(value) if _is_routine(value) else value
+                value = self._primitives.get(name, space[name])
+                space[name] = self._routine(value) if _is_routine(value) else value
         copy = FunctionType(routine.__code__, space)
         copy.__dict__.update(routine.__dict__)
         # Numba names a cache file after the function, and looks for edits in that function's
         # own file alone. With this name, an edit to any routine gives a new cache entry.
-        copy.__qualname__ = f"{routine.__name__}_{label}_{_source_hash()}"
+        copy.__qualname__ = f"{routine.__name__}_{self._label}_{_source_hash()}"
         return copy
-
-    return compile_kernel(linked(kernel))
 
 
 def _is_routine(value: object) -> bool:

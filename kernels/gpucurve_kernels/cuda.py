@@ -1,16 +1,17 @@
 """Run kernels on a CUDA device."""
 
+import functools
 import warnings
 from typing import Any
 
 import numpy as np
 
 from gpucurve_kernels import warp
-from gpucurve_kernels.build import build
+from gpucurve_kernels.build import Builder
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Kernel, Target
 
-TEAMS_A_MULTIPROCESSOR = 32  # the most blocks that one holds at a time
+TEAMS_PER_MULTIPROCESSOR = 32  # the most blocks that a multiprocessor holds at a time
 
 # Shares of the free memory. They leave room for CuPy's temporaries and for other programs.
 STACK_SHARE, SCRATCH_SHARE = 0.25, 0.4
@@ -27,6 +28,7 @@ class CudaTarget(Target):
 
     lanes = warp.LANES
     chunk_bytes = 2**28
+    part_bytes = 2**29
 
     def __init__(self, cupy: Any, cuda: Any) -> None:
         super().__init__()
@@ -51,12 +53,14 @@ class CudaTarget(Target):
         return int(STACK_SHARE * self.free_bytes())
 
     def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
-        resident = TEAMS_A_MULTIPROCESSOR * self.xp.cuda.Device().attributes["MultiProcessorCount"]
+        resident = (
+            TEAMS_PER_MULTIPROCESSOR * self.xp.cuda.Device().attributes["MultiProcessorCount"]
+        )
         affordable = int(SCRATCH_SHARE * self.free_bytes()) // max(scratch_bytes, 1)
         return max(1, min(n_tasks, resident, affordable))
 
     def launch(self, kernel: Kernel, n_teams: int, *arguments: Any) -> None:
-        # On CuPy's own stream a kernel is in order with the array steps, and nothing need wait.
+        # On CuPy's own stream a kernel runs in order with the array steps, with no need to wait.
         pointer = self.xp.cuda.get_current_stream().ptr
         stream = self._cuda.external_stream(pointer) if pointer else 0
         built = self.built(kernel)
@@ -76,8 +80,11 @@ class CudaTarget(Target):
         return value
 
     def _build(self, kernel: Kernel) -> Any:
-        return build(
-            kernel,
+        return self._builder.build(kernel)
+
+    @functools.cached_property
+    def _builder(self) -> Builder:
+        return Builder(
             self._cuda.jit(cache=True),
             self._cuda.jit(device=True),
             primitives=warp.PRIMITIVES | {"cuda": self._cuda, "LANES": self.lanes},

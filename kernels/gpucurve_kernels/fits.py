@@ -1,11 +1,14 @@
 """What every classifier is given, a stack of subsets with many labellings, and what it predicts."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from gpucurve_kernels.lanes import Array
+
+Result = TypeVar("Result")
 
 
 class Predictions(NamedTuple):
@@ -16,18 +19,35 @@ class Predictions(NamedTuple):
     classes : uint8, (n_subsets, n_labellings, max_test)
     scores : float32, (n_subsets, max_test, n_classes)
         Under the first labelling, how strongly each class is indicated: a share of the votes or
-        of a leaf, or for an SVM what scikit-learn calls its decision function.
+        of a leaf, what scikit-learn calls an SVM's decision function, or scores whose differences
+        are log odds. If `Fits.n_scored` is more than 1, the first axis has that many entries for
+        each subset, one for each labelling.
+    selected : uint8, (n_subsets, n_features)
+        Under the first labelling, 1 for each feature that the classifier kept. It has no columns
+        if the classifier does not select features.
     """
 
     classes: Array
     scores: Array
+    selected: Array
 
-    @classmethod
-    def blank(
-        cls, xp: Any, n_subsets: int, n_labellings: int, n_rows: int, n_classes: int
-    ) -> "Predictions":
-        classes = xp.zeros((n_subsets, n_labellings, n_rows), np.uint8)
-        return cls(classes, xp.zeros((n_subsets, n_rows, n_classes), np.float32))
+
+class Shape(NamedTuple):
+    """The shape of some `Predictions`. `Fits` explains the fields."""
+
+    n_subsets: int
+    n_labellings: int
+    n_scored: int
+    max_test: int
+    n_classes: int
+
+    def blank(self, xp: Any, n_selectable: int = 0) -> Predictions:
+        """Return predictions of this shape that are all 0."""
+        return Predictions(
+            xp.zeros((self.n_subsets, self.n_labellings, self.max_test), np.uint8),
+            xp.zeros((self.n_subsets * self.n_scored, self.max_test, self.n_classes), np.float32),
+            xp.zeros((self.n_subsets, n_selectable), np.uint8),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +63,18 @@ class Fits:
     labels : uint8, (n_subsets, n_labellings, max_train)
         Classes from 0 to ``n_classes - 1``. A labelling need not hold them all.
     weights : float64, (n_subsets, n_labellings, max_train)
-        Positive, and 0 for padding.
+        Positive, or 0 for padding and for a row that tuning holds out. Each fit has at least one
+        row with a positive weight.
     patients : int32, (n_subsets, max_train)
         Each training row's patient, numbered from 0 within its subset. Inner folds split by them.
     seeds : uint32, (n_subsets, n_labellings)
         For the classifiers that draw random numbers.
+    n_scored : int
+        How many labellings, counting from the first, get scores as well as predicted classes.
+    only_held_out : bool
+        If true, `test` is `train`, and a kernel may skip the rows that have weight.
+    shared : dict, optional
+        Where `once` keeps its results. Tuning gives one to all the fits of the same training rows.
     """
 
     train: Array
@@ -59,6 +86,9 @@ class Fits:
     patients: Array
     seeds: Array
     n_classes: int
+    n_scored: int = 1
+    only_held_out: bool = False
+    shared: dict[Any, Any] | None = None
 
     @classmethod
     def of_one(
@@ -76,7 +106,10 @@ class Fits:
 
         With no `patients`, each row is from a different one.
         """
-        patients = xp.arange(len(train)) if patients is None else patients
+        if patients is None:
+            patients = xp.arange(len(train), dtype=np.int32)
+        else:
+            patients = xp.unique(patients, return_inverse=True)[1].astype(np.int32)
         labels, weights = (array.reshape(1, -1, len(train)) for array in (labels, weights))
         return cls(
             train=train[None],
@@ -85,7 +118,7 @@ class Fits:
             n_test=xp.asarray([len(test)], np.int32),
             labels=labels,
             weights=weights,
-            patients=patients.astype(np.int32)[None],
+            patients=patients[None],
             seeds=xp.asarray(np.arange(seed, seed + labels.shape[1]).astype(np.uint32)[None]),
             n_classes=n_classes,
         )
@@ -95,11 +128,16 @@ class Fits:
         return self.labels.shape[0] * self.labels.shape[1]
 
     @property
-    def prediction_shape(self) -> tuple[int, int, int]:
-        return self.labels.shape[0], self.labels.shape[1], self.test.shape[1]
+    def prediction_shape(self) -> Shape:
+        n_subsets, n_labellings, _ = self.labels.shape
+        return Shape(n_subsets, n_labellings, self.n_scored, self.test.shape[1], self.n_classes)
 
     def blank_predictions(self, xp: Any) -> Predictions:
-        return Predictions.blank(xp, *self.prediction_shape, self.n_classes)
+        return self.prediction_shape.blank(xp)
+
+    def is_row(self, xp: Any) -> Array:
+        """Return whether each place of `train` holds a row, and not padding."""
+        return xp.arange(self.train.shape[1]) < self.n_train[:, None]
 
     def of_labellings(self, chosen: range) -> "Fits":
         """Return the same subsets with a run of their labellings."""
@@ -109,7 +147,32 @@ class Fits:
             array[:, chosen.start : chosen.stop].copy()
             for array in (self.labels, self.weights, self.seeds)
         )
-        return replace(self, labels=labels, weights=weights, seeds=seeds)
+        n_scored = min(max(self.n_scored - chosen.start, 1), len(chosen))
+        return replace(self, labels=labels, weights=weights, seeds=seeds, n_scored=n_scored)
+
+    def of_subsets(self, chosen: range) -> "Fits":
+        """Return a run of the subsets."""
+        if len(chosen) == len(self.labels):
+            return self
+        names = "train", "test", "n_train", "n_test", "labels", "weights", "patients", "seeds"
+        arrays = {name: getattr(self, name)[chosen.start : chosen.stop] for name in names}
+        return replace(self, shared=None, **arrays)
+
+    def sharing(self) -> "Fits":
+        """Return the same fits with `shared`, so that `once` keeps its results."""
+        return replace(self, shared={}) if self.shared is None else self
+
+    def once(self, prepare: Callable[..., Result], target: Any, *settings: Hashable) -> Result:
+        """Return ``prepare(target, self, *settings)``, which must depend on `train` alone.
+
+        With `shared`, the latest result of each function is kept, and must not be changed.
+        """
+        if self.shared is None:
+            return prepare(target, self, *settings)
+        if prepare not in self.shared or self.shared[prepare][0] != settings:
+            self.shared.pop(prepare, None)  # to free its memory first
+            self.shared[prepare] = settings, prepare(target, self, *settings)
+        return self.shared[prepare][1]
 
 
 def row_chunks(n_rows: int, n_bytes: int, bytes_per_row: int) -> list[slice]:
@@ -118,7 +181,7 @@ def row_chunks(n_rows: int, n_bytes: int, bytes_per_row: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
-def share_out(votes: Array, scores: Array) -> None:
+def write_shares(votes: Array, scores: Array) -> None:
     """In a kernel, set a row's scores to each class's share of its votes."""
     total = 0.0
     for label in range(len(scores)):

@@ -1,4 +1,4 @@
-"""The few words in which a kernel speaks of parallel hardware, with their meaning on a CPU.
+"""The primitives with which a kernel uses parallel hardware, and what each does on a CPU.
 
 A kernel is a plain Python function. It is run by several *teams*, which share out its tasks
 (a fit, a tile), and each team has `LANES` *lanes*, which share out the loops of one task::
@@ -32,6 +32,7 @@ Scalar: TypeAlias = Any
 """A number whose width matters: Numba would widen a plain ``int`` or ``float`` to 64 bits."""
 
 # Casts, whose results a type checker should take as `Scalar`.
+uint8: Scalar = np.uint8
 int32: Scalar = np.int32
 int64: Scalar = np.int64
 uint32: Scalar = np.uint32
@@ -45,12 +46,12 @@ LANES = 1
 
 
 def lane() -> int:
-    """Return this lane's place in its team."""
+    """Return this lane's index within its team."""
     return 0
 
 
 def team() -> int:
-    """Return this team's place in the launch, which is also its index into scratch arrays."""
+    """Return this team's index in the launch, which is also its index into scratch arrays."""
     return 0
 
 
@@ -84,13 +85,23 @@ def add_to(array: Array, index: Scalar, value: Scalar) -> None:
 
 
 def lowest_bit(word: Scalar) -> Scalar:
-    """Return the place of the lowest set bit of a uint64 that is not 0."""
+    """Return the position of the lowest set bit of a uint64 that is not 0."""
     return int64(math.log2(word & (~word + uint64(1))))
 
 
 def inlined(routine: Routine) -> Routine:
-    """Have this routine written into its callers: for a few rows, a call costs more than it."""
+    """Have the CPU build inline this routine, because a call would cost more than its work."""
     routine.__dict__["inlined"] = True
+    return routine
+
+
+def merged(routine: Routine) -> Routine:
+    """Have the CPU build compile this routine as a part of its caller, and not also by itself.
+
+    That shortens the compilation of a routine that a kernel calls from only one place. It then does
+    its arithmetic as the caller does, so it cannot be `any_order`.
+    """
+    routine.__dict__["merged"] = True
     return routine
 
 

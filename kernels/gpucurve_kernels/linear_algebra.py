@@ -18,7 +18,7 @@ def dot(first: Array, second: Array, length: int) -> float:
 def weighted_products(rows: Array, weights: Array, length: int, out: Array) -> None:
     """Set `out`'s lower triangle to ``rows @ diag(weights) @ rows.T``, over `length` columns.
 
-    The rows come in threes, so that six loads feed nine products.
+    The number of rows is a multiple of three, so that six loads can feed nine products.
     """
     for i in range(0, len(rows), 3):
         a, b, c = rows[i], rows[i + 1], rows[i + 2]
@@ -30,14 +30,14 @@ def weighted_products(rows: Array, weights: Array, length: int, out: Array) -> N
                 ax, ay, az = ax + wa * x[k], ay + wa * y[k], az + wa * z[k]
                 bx, by, bz = bx + wb * x[k], by + wb * y[k], bz + wb * z[k]
                 cx, cy, cz = cx + wc * x[k], cy + wc * y[k], cz + wc * z[k]
-            put_three(out[i], j, ax, ay, az)
-            put_three(out[i + 1], j, bx, by, bz)
-            put_three(out[i + 2], j, cx, cy, cz)
+            store_three_sums(out[i], j, ax, ay, az)
+            store_three_sums(out[i + 1], j, bx, by, bz)
+            store_three_sums(out[i + 2], j, cx, cy, cz)
 
 
 @any_order
 def products(rows: Array, vector: Array, length: int, out: Array) -> None:
-    """Set `out` to ``rows @ vector``. The rows come in threes."""
+    """Set `out` to ``rows @ vector``. The number of rows is a multiple of three."""
     for i in range(0, len(rows), 3):
         a, b, c = rows[i], rows[i + 1], rows[i + 2]
         first = second = third = 0.0
@@ -47,11 +47,11 @@ def products(rows: Array, vector: Array, length: int, out: Array) -> None:
                 second + vector[k] * b[k],
                 third + vector[k] * c[k],
             )
-        put_three(out, i, first, second, third)
+        store_three_sums(out, i, first, second, third)
 
 
 def add_combination(rows: Array, factors: Array, length: int, out: Array) -> None:
-    """Add ``factors @ rows`` to `out`. The rows come in threes."""
+    """Add ``factors @ rows`` to `out`. The number of rows is a multiple of three."""
     for i in range(0, len(rows), 3):
         a, b, c = rows[i], rows[i + 1], rows[i + 2]
         first, second, third = factors[i], factors[i + 1], factors[i + 2]
@@ -60,8 +60,8 @@ def add_combination(rows: Array, factors: Array, length: int, out: Array) -> Non
 
 
 @inlined
-def put_three(out: Array, start: int, first: float, second: float, third: float) -> None:
-    """Store the sums of the lanes' values."""
+def store_three_sums(out: Array, start: int, first: float, second: float, third: float) -> None:
+    """Sum each of three values over the lanes, and store the sums from `start` on."""
     first, second, third = sum_of_lanes(first), sum_of_lanes(second), sum_of_lanes(third)
     if lane() == 0:
         out[start], out[start + 1], out[start + 2] = first, second, third

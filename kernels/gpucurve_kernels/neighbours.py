@@ -1,10 +1,10 @@
-"""k nearest neighbours: found once for a subset, so that a labelling costs only its votes."""
+"""k nearest neighbours. They are found once for a subset, and each labelling only counts votes."""
 
 import math
 
 import numpy as np
 
-from gpucurve_kernels.fits import Fits, Predictions, row_chunks, share_out
+from gpucurve_kernels.fits import Fits, Predictions, row_chunks, write_shares
 from gpucurve_kernels.lanes import LANES, Array, lane, team, teams
 from gpucurve_kernels.target import Target
 
@@ -19,11 +19,14 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Predictions:
     xp = target.xp
     n_subsets, max_train, _ = fits.train.shape
     k = min(k, max_train)
-    # Distances are taken about a row, not the mean, so that whole-number features tie exactly.
+    # The origin is a row, not the mean, so that distances of whole-number features tie exactly.
     origin = fits.train[:, :1]
     train = fits.train - origin
     half_norms = xp.einsum("srf,srf->sr", train, train) / 2
     predictions = fits.blank_predictions(xp)
+    is_used = fits.weights > 0
+    has_new_rows = xp.ones(fits.seeds.shape, np.uint8)
+    has_new_rows[:, 1:] = (is_used[:, 1:] != is_used[:, :-1]).any(axis=2)
     for chunk in row_chunks(fits.test.shape[1], target.chunk_bytes // 4, 8 * n_subsets * max_train):
         products = (fits.test[:, chunk] - origin) @ train.swapaxes(1, 2)
         n_tasks = -(-n_subsets * products.shape[1] // target.lanes)
@@ -35,8 +38,8 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Predictions:
         )
         target.launch(
             vote, n_teams,
-            products, half_norms, fits.n_train, fits.labels, fits.weights, chunk.start, predictions,
-            *space.values(),
+            products, half_norms, has_new_rows, fits.labels, fits.weights, chunk.start,
+            fits.only_held_out, predictions, *space.values(),
         )  # fmt: skip
     return predictions
 
@@ -44,32 +47,41 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Predictions:
 def vote(
     products: Array,
     half_norms: Array,
-    n_train: Array,
+    has_new_rows: Array,
     labels: Array,
     weights: Array,
     first_row: int,
+    only_held_out: bool,
     predictions: Predictions,
     nearest_space: Array,
     distance_space: Array,
     vote_space: Array,
 ) -> None:
-    """Answer for a run of test rows, given their inner products with the training rows.
+    """Predict a run of test rows, given their inner products with the training rows.
 
-    Each lane takes a test row of its own.
+    Each lane takes a test row of its own. It searches for neighbours again only where a labelling
+    gives weight to other rows than the one before it, as at the start of an inner fold.
     """
     n_subsets, n_rows, _ = products.shape
-    me = team(), lane()
+    me, n_scored = (team(), lane()), len(predictions.scores) // n_subsets
     nearest, distances, votes = nearest_space[me], distance_space[me], vote_space[me]
     for task in range(team() * LANES + lane(), n_subsets * n_rows, teams() * LANES):
         subset, row = task // n_rows, task % n_rows
-        k = min(len(nearest), n_train[subset])
-        find_nearest(products[subset, row], half_norms[subset], n_train[subset], nearest, distances)
+        k = 0
         for labelling in range(labels.shape[1]):
             label, weight = labels[subset, labelling], weights[subset, labelling]
+            if only_held_out and weight[first_row + row] > 0:
+                continue
+            if has_new_rows[subset, labelling]:
+                k = find_nearest(
+                    products[subset, row], half_norms[subset], weight, nearest, distances
+                )
             for place in range(k):
                 votes[label[nearest[place]]] += weight[nearest[place]]
-            if labelling == 0:
-                share_out(votes, predictions.scores[subset, first_row + row])
+            if labelling < n_scored:
+                write_shares(
+                    votes, predictions.scores[subset * n_scored + labelling, first_row + row]
+                )
             winner, most = 0, 0.0
             for candidate in range(len(votes)):
                 winner = candidate if votes[candidate] > most * TIED else winner
@@ -79,17 +91,22 @@ def vote(
 
 
 def find_nearest(
-    products: Array, half_norms: Array, n_train: int, nearest: Array, distances: Array
-) -> None:
-    """Keep the nearest rows in order, by insertion: few rows get past the first test."""
-    distances[:] = math.inf
-    farthest = math.inf
-    for row in range(n_train):
+    products: Array, half_norms: Array, weights: Array, nearest: Array, distances: Array
+) -> int:
+    """List the nearest rows that have weight, in order, and return how many were listed.
+
+    Insertion is quick here, since few rows are nearer than the farthest that is listed.
+    """
+    for place in range(len(distances)):
+        distances[place] = math.inf
+    farthest, n_listed = math.inf, 0
+    for row in range(len(weights)):
         distance = half_norms[row] - products[row]  # half its square, less a constant
-        if distance < farthest:
+        if distance < farthest and weights[row] > 0:
             place = len(nearest) - 1
             while place > 0 and distances[place - 1] > distance:
                 nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
                 place -= 1
             nearest[place], distances[place] = row, distance
-            farthest = distances[-1]
+            farthest, n_listed = distances[-1], n_listed + 1
+    return min(n_listed, len(nearest))

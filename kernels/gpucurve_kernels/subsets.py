@@ -115,7 +115,9 @@ def balance(target: Target, labels: Array, weights: Array, n_classes: int, by_cl
     equal totals. Weights of 0 are padding, and come last.
     """
     if not by_class:
-        weights *= (weights > 0).sum(axis=-1, keepdims=True) / weights.sum(axis=-1, keepdims=True)
+        totals = weights.sum(axis=-1, keepdims=True)
+        weights *= (weights > 0).sum(axis=-1, keepdims=True)
+        weights /= totals  # in this order, equal weights become exactly 1
         return
     n_rows = labels.shape[-1]
     labels, weights = labels.reshape(-1, n_rows), weights.reshape(-1, n_rows)

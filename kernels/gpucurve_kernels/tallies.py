@@ -1,147 +1,161 @@
-"""Count a stack's mistakes where its predictions are, so that only small arrays leave a GPU."""
+"""Count a stack's predictions where they were made, so that only small arrays leave a GPU.
+
+Every count is a whole number, so no order of adding them up can change a result.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gpucurve_kernels.drawing import TESTING, TRAINING, Drawn, Groups, Splits, whole_weight
 from gpucurve_kernels.fits import Predictions
-from gpucurve_kernels.lanes import LANES, Array, add_to, int32, int64, lane, team, teams
+from gpucurve_kernels.lanes import LANES, Array, add_to, inlined, int64, lane, sync, team, teams
 from gpucurve_kernels.target import Target
 
+N_MARGINS = 256
+"""The bins of a row's margin: the best score of any other class, less that of the first."""
 
-class Rows(NamedTuple):
-    """The true class, the patient and the sampling weight of each row of a table."""
 
-    labels: Array
-    patients: Array
-    weights: Array
-    n_patients: int
+class Tally(NamedTuple):
+    """Sums over the batches of each point that a stack spans, under the true labels.
+
+    Rows count with their weights, as `Splits.scales` makes them whole. All arrays are int64.
+
+    Attributes
+    ----------
+    confusion : (n_points, n_groups, n_classes)
+        Each group's test rows, by predicted class.
+    training : (n_points, n_classes, n_classes)
+        The training rows that were scored, by true and predicted class.
+    miss_products : (n_points, n_groups, n_classes)
+        A patient's number of misclassified test rows in one class, times that in another.
+    margins : (n_points, n_patients, n_classes - 1, 2, N_MARGINS or 0)
+        Each patient's test rows by the class other than the first that scores best, by whether
+        that is their true class, and by margin.
+    """
+
+    confusion: Array
+    training: Array
+    miss_products: Array
+    margins: Array
 
 
 def tallied(
     target: Target,
-    predictions: Array,
-    truths: Array,
-    counted: Array,
-    test_rows: Array,
-    n_test: Array,
-    n_classes: int,
-) -> tuple[Array, Array, Array]:
-    """Count a stack's predictions against `truths`, (n_labellings or 1, n_table_rows).
-
-    Returns
-    -------
-    tested, missed : int32, (n_subsets, n_labellings, n_classes)
-        The test rows of each class whose `counted` is 1, and those of them answered wrongly.
-    called : int32, (n_table_rows, n_classes)
-        How often the first labelling's classifiers gave each row each class.
-    """
-    xp = target.xp
-    n_subsets, n_labellings, _ = predictions.shape
-    counts = xp.zeros((2, n_subsets, n_labellings, n_classes), np.int32)
-    called = xp.zeros(truths.shape[1] * n_classes, np.int32)
-    n_teams = target.n_teams(n_subsets * n_labellings)
+    groups: Groups,
+    splits: Splits,
+    drawn: Drawn,
+    predictions: Predictions,
+    n_points: int,
+    with_margins: bool,
+) -> Tally:
+    """Count the predictions of a stack whose only labelling is the true one."""
+    n_groups, n_classes = len(groups.starts) - 1, groups.n_classes
+    n_bins = N_MARGINS if with_margins else 0
+    shapes = [
+        (n_groups, n_classes),
+        (n_classes, n_classes),
+        (n_groups, n_classes),
+        (n_groups // n_classes, n_classes - 1, 2, n_bins),
+    ]
+    tally = Tally._make(target.xp.zeros((n_points, *shape), np.int64) for shape in shapes)
+    n_teams, space = target.scratch(len(drawn.train), misses=(np.int64, n_groups))
     target.launch(
-        tally,
-        n_teams,
-        predictions,
-        truths,
-        counted,
-        test_rows,
-        n_test,
-        counts[0],
-        counts[1],
-        called,
-    )
-    return counts[0], counts[1], called.reshape(-1, n_classes)
-
-
-def tally(
-    predictions: Array,
-    truths: Array,
-    counted: Array,
-    test_rows: Array,
-    n_test: Array,
-    tested: Array,
-    missed: Array,
-    called: Array,
-) -> None:
-    n_subsets, n_labellings, n_classes = tested.shape
-    for task in range(team(), n_subsets * n_labellings, teams()):
-        subset, labelling = task // n_labellings, task % n_labellings
-        rows, answer = test_rows[subset], predictions[subset, labelling]
-        truth = truths[labelling % len(truths)]
-        own_tested, own_missed = tested[subset, labelling], missed[subset, labelling]
-        for place in range(lane(), n_test[subset], LANES):
-            label, count = truth[rows[place]], counted[rows[place]]
-            add_to(own_tested, label, count)
-            add_to(own_missed, label, int32(count * (answer[place] != label)))
-            if labelling == 0:
-                add_to(called, int64(rows[place]) * n_classes + int64(answer[place]), 1)
-
-
-def examined(
-    target: Target, predictions: Predictions, rows: Rows, test_rows: Array, n_test: Array
-) -> tuple[Array, Array]:
-    """Count the correctly ordered pairs of rows, for the AUC, and each patient's mistakes.
-
-    Returns
-    -------
-    ranked : float64, (n_subsets, n_classes, 2)
-        Of the pairs of a test row in the class and one outside it, the weight of those that the
-        class's score puts in the right order, ties counting half, and the weight of all.
-    miss_products : int64, (n_patients, n_classes, n_classes)
-        A patient's missed rows of one class times those of another, summed over the subsets.
-    """
-    xp = target.xp
-    n_subsets, _, n_classes = predictions.scores.shape
-    scores = xp.ascontiguousarray(predictions.scores.swapaxes(1, 2))
-    ranked = xp.zeros((n_subsets, n_classes, 2))
-    misses = xp.zeros((n_subsets, rows.n_patients, n_classes), np.int64)
-    n_teams = target.n_teams(-(-n_subsets * n_classes // target.lanes))
-    target.launch(
-        examine, n_teams,
-        predictions.classes, scores, scores.argsort(axis=2), rows.labels, rows.patients,
-        rows.weights, test_rows, n_test, ranked, misses,
+        count_predictions, n_teams,
+        groups, splits, drawn, predictions.classes, predictions.scores, tally, space["misses"],
     )  # fmt: skip
-    return ranked, xp.einsum("spk,spl->pkl", misses, misses)
+    return tally
 
 
-def examine(
+def count_predictions(
+    groups: Groups,
+    splits: Splits,
+    drawn: Drawn,
     classes: Array,
     scores: Array,
-    order: Array,
-    labels: Array,
-    patients: Array,
-    weights: Array,
-    test_rows: Array,
-    n_test: Array,
-    ranked: Array,
-    misses: Array,
+    tally: Tally,
+    miss_space: Array,
 ) -> None:
-    """Each lane takes one class of one subset, and walks up its scores."""
-    n_subsets, n_classes, _ = scores.shape
-    for task in range(team() * LANES + lane(), n_subsets * n_classes, teams() * LANES):
-        subset, label = task // n_classes, task % n_classes
-        in_order = inside = outside = tied_inside = tied_outside = 0.0
-        last = -math.inf
-        for place in order[subset, label]:
-            if place >= n_test[subset]:
+    n_classes, misses = groups.n_classes, miss_space[team()]
+    for subset in range(team(), len(classes), teams()):
+        batch = drawn.first + subset
+        point = batch // splits.n_repeats
+        own = point - drawn.first // splits.n_repeats
+        for place in range(lane(), drawn.n_scored[subset], LANES):
+            row, predicted = drawn.scored[subset, place], int64(classes[subset, 0, place])
+            group, role = groups.of_rows[row], TESTING if place < drawn.n_test[subset] else TRAINING
+            patient, label = group // n_classes, group % n_classes
+            weight = whole_weight(groups.weights[row] * splits.scales[point, role, group])
+            if role == TRAINING:
+                add_to(tally.training[own, label], predicted, weight)
                 continue
-            if scores[subset, label, place] != last:
-                last = scores[subset, label, place]
-                tied_inside = tied_outside = 0.0
-            row = test_rows[subset, place]
-            weight = weights[row]
-            if labels[row] == label:
-                in_order += weight * (outside - tied_outside / 2)
-                inside += weight
-                tied_inside += weight
-                misses[subset, patients[row], label] += classes[subset, 0, place] != label
-            else:
-                in_order += weight * tied_inside / 2
-                outside += weight
-                tied_outside += weight
-        ranked[subset, label, 0] = in_order
-        ranked[subset, label, 1] = inside * outside
+            add_to(tally.confusion[own, group], predicted, weight)
+            add_to(misses, group, int64(predicted != label))
+            if tally.margins.shape[4]:
+                marked, margin = best_marked(scores[subset, place])
+                bins = tally.margins[own, patient, marked - 1, int64(marked == label)]
+                add_to(bins, margin_bin(margin), weight)
+        sync()
+        first = splits.n_patients[batch, TRAINING]
+        for place in range(first + lane(), first + splits.n_patients[batch, TESTING], LANES):
+            start = splits.patients[batch, place] * n_classes
+            for group in range(start, start + n_classes):
+                if misses[group]:
+                    for other in range(n_classes):
+                        product = misses[group] * misses[start + other]
+                        add_to(tally.miss_products[own, group], other, product)
+            for group in range(start, start + n_classes):
+                misses[group] = 0
+        sync()
+
+
+@inlined
+def best_marked(scores: Array) -> tuple[int, float]:
+    """Return the class other than the first that scores best, and its lead over the first."""
+    best = 1
+    for label in range(2, len(scores)):
+        best = label if scores[label] > scores[best] else best
+    return best, scores[best] - scores[0]
+
+
+@inlined
+def margin_bin(margin: float) -> int:
+    """Return the number of the edges of `margin_edges` that lie below a margin."""
+    squeezed = margin / (1.0 + abs(margin)) if abs(margin) < 1e6 else math.copysign(1.0, margin)
+    return min(max(int64(math.ceil((squeezed + 1) * (N_MARGINS // 2))) - 1, 0), N_MARGINS - 1)
+
+
+def margin_edges() -> np.ndarray:
+    """Return the margins at which the bins meet. They are closest around 0, which is one."""
+    squeezed = np.arange(1, N_MARGINS) / (N_MARGINS // 2) - 1
+    return squeezed / (1 - abs(squeezed))
+
+
+def mistakes(
+    target: Target, groups: Groups, drawn: Drawn, predicted: Array, truths: Array
+) -> Array:
+    """Count the test rows of each class, and those misclassified, under many labellings.
+
+    `truths` is (n_labellings or 1, n_groups). The result is int32, with those two counts on its
+    first axis: (2, n_subsets, n_labellings, n_classes).
+    """
+    n_subsets, n_labellings, _ = predicted.shape
+    counts = target.xp.zeros((2, n_subsets, n_labellings, groups.n_classes), np.int32)
+    n_teams = target.n_teams(n_subsets * n_labellings)
+    target.launch(count_mistakes, n_teams, groups, drawn, predicted, truths, counts)
+    return counts
+
+
+def count_mistakes(
+    groups: Groups, drawn: Drawn, predicted: Array, truths: Array, counts: Array
+) -> None:
+    n_subsets, n_labellings, _ = predicted.shape
+    for fit in range(team(), n_subsets * n_labellings, teams()):
+        subset, labelling = fit // n_labellings, fit % n_labellings
+        rows, truth = drawn.scored[subset], truths[labelling % len(truths)]
+        tested, missed = counts[0, subset, labelling], counts[1, subset, labelling]
+        for place in range(lane(), drawn.n_test[subset], LANES):
+            label = truth[groups.of_rows[rows[place]]]
+            add_to(tested, label, 1)
+            add_to(missed, label, predicted[subset, labelling, place] != label)

@@ -1,19 +1,17 @@
-"""Where kernels run: what host code needs of a processor, and the CPU's answer to it."""
+"""Where kernels run: the interface that host code uses, and its implementation for the CPU."""
 
-import logging
 import math
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from types import FunctionType
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gpucurve_kernels.build import build
 from gpucurve_kernels.lanes import Array
 
 Kernel = Callable[..., None]
+
+CACHE_LINE = 64
 
 
 class Target:
@@ -28,12 +26,15 @@ class Target:
     lanes : int
         The lanes in a team.
     chunk_bytes : int
-        The size in which to work through an array that need not exist all at once.
+        The size of the pieces in which a large temporary array is computed.
+    part_bytes : int
+        The memory for a group of fits that are solved together, and visited many times.
     """
 
     xp: Any = np
     lanes = 1
     chunk_bytes = 2**21
+    part_bytes = 2**23
 
     def __init__(self) -> None:
         self._built: dict[Kernel, Any] = {}
@@ -57,6 +58,17 @@ class Target:
         """Return how many teams to launch, when each needs this much scratch space."""
         return 1
 
+    def zeros(self, shape: tuple[int, ...], kind: Any) -> Array:
+        """Return zeros for a kernel to work in. Large ones start where a cache line does.
+
+        NumPy's do not, so that each vector that a kernel loads would span two lines.
+        """
+        n_bytes = np.dtype(kind).itemsize * math.prod(shape)
+        if self.xp is not np or n_bytes < 2**14:
+            return self.xp.zeros(shape, kind)
+        memory = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+        return np.ndarray(shape, kind, memory, offset=-memory.ctypes.data % CACHE_LINE)
+
     def scratch(self, n_tasks: int, **layouts: tuple[Any, ...]) -> tuple[int, dict[str, Array]]:
         """Return how many teams to launch, and zeroed arrays with a leading axis of teams.
 
@@ -69,7 +81,7 @@ class Target:
         while True:
             try:
                 return n_teams, {
-                    name: self.xp.zeros((n_teams, *shape), kind)
+                    name: self.zeros((n_teams, *shape), kind)
                     for name, (kind, *shape) in layouts.items()
                 }
             except MemoryError:
@@ -81,7 +93,9 @@ class Target:
         """Run a kernel on arrays of `xp`, scalars, and named tuples of those."""
         built = self.built(kernel)
         if not built.overloads:
-            with _announcing(kernel):
+            from gpucurve_kernels.cpu_compiler import first_call
+
+            with first_call(kernel):
                 return built(*arguments)
         return built(*arguments)
 
@@ -97,58 +111,9 @@ class Target:
             return self._built[kernel]
 
     def _build(self, kernel: Kernel) -> Any:
-        from numba.cpython.unsafe.numbers import trailing_zeros
+        from gpucurve_kernels.cpu_compiler import BUILDER
 
-        return build(
-            kernel,
-            _jit_kernel,
-            lambda function: _jit(
-                function, no_cpython_wrapper=True, forceinline=hasattr(function, "inlined")
-            ),
-            primitives={"lowest_bit": trailing_zeros},
-            label="cpu",
-        )
-
-
-@contextmanager
-def _announcing(kernel: Kernel) -> Iterator[None]:
-    """Log it if Numba starts to compile, as it does not when it finds a kernel in its cache."""
-    from numba.core import event
-
-    class Listener(event.Listener):
-        def on_start(self, started: Any) -> None:
-            if started.data["dispatcher"].py_func.__code__ is kernel.__code__:
-                logging.getLogger(__package__).info("Compiling %s.", kernel.__name__)
-
-        def on_end(self, ended: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
-
-
-def _jit_kernel(function: FunctionType) -> Any:
-    """Numba caches beside the source, or if that is read-only in the user's cache folder."""
-    try:
-        return _jit(function, nogil=True, cache=True)
-    except RuntimeError:  # neither can be written to
-        return _jit(function, nogil=True)
-
-
-def _jit(function: FunctionType, **options: bool) -> Any:
-    import numba
-
-    # Multiplies and adds fuse, as they do on a GPU. Kernels allocate nothing, so they can do
-    # without Numba's reference counts (`_nrt`), which cost an atomic operation for each slice.
-    fastmath = {"contract", "reassoc", "nsz"} if hasattr(function, "any_order") else {"contract"}
-    return numba.jit(  # type: ignore[call-overload]
-        function,
-        error_model="numpy",
-        fastmath=fastmath,
-        _nrt=False,
-        no_cfunc_wrapper=True,
-        **options,
-    )
+        return BUILDER.build(kernel)
 
 
 CPU = Target()

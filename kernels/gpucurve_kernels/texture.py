@@ -1,6 +1,6 @@
 """Haralick's statistics of the grey-level co-occurrences in many windows of an image.
 
-A window has few pixels beside the cells of its co-occurrence matrix, so the kernel lists the
+A window has far fewer pixels than its co-occurrence matrix has cells, so the kernel lists the
 cells that it fills and visits only those. Every statistic then follows from that one visit and
 from three short histograms: of a pair's levels, of their sum, and of their difference.
 
@@ -134,7 +134,7 @@ def describe_windows(
 
 
 def _span(grey: Array, top: int, left: int, size: int) -> tuple[Scalar, Scalar]:
-    """Return bounds on a window's levels. The upper one is reached."""
+    """Return a lower bound on a window's levels, and its highest level."""
     darkest = brightest = grey[top, left]
     for y in range(top, top + size):
         line = grey[y, left : left + size]

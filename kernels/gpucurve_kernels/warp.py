@@ -1,4 +1,4 @@
-"""The words of `lanes`, with their meaning on a GPU: a team is a block of one warp."""
+"""The primitives of `lanes` on a GPU, where a team is a block of one warp."""
 
 from typing import Any
 
@@ -12,7 +12,12 @@ WHOLE_WARP = 0xFFFFFFFF
 
 
 def lane() -> Scalar:
-    return int64(cuda.threadIdx.x)
+    """The second term is always 0, but the compiler cannot know that, nor move it out of a loop.
+
+    Otherwise it works out every inner loop's addresses at the start of the kernel and keeps them
+    all in registers, which leaves room for half as many warps.
+    """
+    return int64(cuda.threadIdx.x + (cuda.activemask() == 0))
 
 
 def team() -> Scalar:
@@ -44,7 +49,7 @@ def min_of_lanes(value: Scalar) -> Scalar:
 
 
 def sum_of_lanes(value: Scalar) -> Scalar:
-    """Partners add the same two numbers at every step, so all lanes end with the same bits."""
+    """Each pair of lanes adds the same two numbers, so all end with exactly the same sum."""
     distance = LANES // 2
     while distance:
         value = value + cuda.shfl_xor_sync(WHOLE_WARP, value, distance)

@@ -63,3 +63,20 @@ def test_the_command_writes_a_picture_or_numbers_but_never_over_its_input(tmp_pa
 def test_too_few_distinct_rows_are_refused():
     with pytest.raises(gpucurve.InputError, match="there are 3"):
         gpucurve.embed(CLUSTERS[np.arange(60) % 3], np.arange(60) % 2)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf", ".csv"])
+def test_only_the_same_embedding_is_replaced_without_overwrite(tmp_path, suffix):
+    (theirs := tmp_path / f"theirs{suffix}").write_text("mine")
+    ours = tmp_path / f"ours{suffix}"
+    for _ in range(2):
+        gpucurve.embed(CLUSTERS, LABELS, output=ours)
+    ours.write_bytes(edited := ours.read_bytes() + b"\n")
+
+    for path in (theirs, ours):
+        with pytest.raises(gpucurve.InputError, match="Give a new name"):
+            gpucurve.embed(CLUSTERS, LABELS, output=path)
+
+    assert (theirs.read_text(), ours.read_bytes()) == ("mine", edited)
+    gpucurve.embed(CLUSTERS, LABELS, output=ours, overwrite=True)
+    assert ours.read_bytes() == edited[:-1]

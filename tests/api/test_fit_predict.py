@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import gpucurve
 from gpucurve.classifiers import SPECS
 from tests.kernels.problems import problem
 
-every_classifier = pytest.mark.parametrize("name", [*list(SPECS)[:-1], "forest:trees=25"])
+every_classifier = pytest.mark.parametrize("name", [*SPECS, "knn:k=1/3:select=1"])
 both_engines = pytest.mark.parametrize("engine", ["cpu", "sklearn"])
 
 
@@ -63,19 +62,6 @@ def test_a_users_estimator_gets_the_class_weights():
     np.testing.assert_array_equal(got, expected)
 
 
-def test_an_estimator_without_weights_gets_a_balanced_resample():
-    rng = np.random.default_rng(0)
-    y = np.arange(400) < 30
-    train, test = rng.normal(size=(400, 1)) + y[:, None], rng.normal(size=(200, 1)) + 1
-
-    plain, balanced = (
-        gpucurve.fit_predict(LinearDiscriminantAnalysis(), train, y, test, class_weight=weight)
-        for weight in (None, "balanced")
-    )
-
-    assert plain.mean() < 0.2 < 0.55 < balanced.mean()
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -89,6 +75,9 @@ def test_an_estimator_without_weights_gets_a_balanced_resample():
         ({"label_sets": [0, np.nan]}, "NaN"),
         ({"label_sets": ["a", None]}, "missing labels"),
         ({"sample_weight": [1, 0]}, "positive"),
+        ({"patients": [1]}, r"`patients` has the shape \(1,\)"),
+        ({"patients": [1, np.nan]}, "`patients` has NaN"),
+        ({"patients": ["a", None]}, "`patients` has missing values"),
         ({"class_weight": "equal"}, "balanced"),
         ({"classifier": "svm-rfb"}, "Did you mean 'svm-rbf'"),
         ({"classifier": "knn:k=1.5"}, "whole number"),

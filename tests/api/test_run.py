@@ -5,13 +5,12 @@ import pandas as pd
 import pytest
 import threadpoolctl
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 import gpucurve
-from tests.pilots import look_alikes, protocol_of, table
+from tests.pilots import batches_of, design_of, look_alikes, table
 
 QUICK = {"repeats": 6, "permutations": 3}
 
@@ -27,10 +26,10 @@ def test_the_default_study_of_40():
 
     expected = {
         "protocol": "resampled", "metric": "balanced_error", "engine": "cpu", "n_patients": 40,
-        "n_rows": 40, "n_features": 30, "n_fits": 61_200, "at": 200, "signal": True,
+        "n_rows": 40, "n_features": 30, "at": 200, "signal": True,
     }  # fmt: skip
-    assert summary.items() >= expected.items()
-    assert list(summary["classifiers"]) == ["svm-linear", "svm-rbf", "knn", "c45"]
+    assert {key: summary[key] for key in expected} == expected
+    assert list(summary["classifiers"]) == ["svm-rbf", "logistic", "lasso"]
     forecasts = {name: curve["forecast"] for name, curve in summary["classifiers"].items()}
     assert summary["best"] == min(forecasts, key=lambda name: forecasts[name]["error"])
     assert all(0 <= it["low"] <= it["error"] <= it["high"] <= 1 for it in forecasts.values())
@@ -39,21 +38,20 @@ def test_the_default_study_of_40():
 def test_a_measured_point_is_what_a_plain_pipeline_gives():
     X, y = table(31, n_classes=3)
     X[:, 0] = X[:, 0] * 1e3 + 1e9
-    protocol = protocol_of(X, y, repeats=6)
-    stack, rows, labels = (
-        protocol.stack(25, range(6)),
-        protocol.pilot.features,
-        protocol.pilot.labels,
-    )
+    design = design_of(X, y, repeats=6)
+    rows, labels = design.pilot.features, design.pilot.labels
     model = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
-    answers = [
-        model.fit(rows[train], labels[train]).predict(rows[test])
-        for train, test in zip(stack.train_rows, stack.test_rows, strict=True)
-    ]
+    is_wrong = {}
+    for train, test, *_ in batches_of(design, 25):
+        for row, predicted in zip(
+            test, model.fit(rows[train], labels[train]).predict(rows[test]), strict=True
+        ):
+            is_wrong.setdefault(row, []).append(predicted != labels[row])
 
     curve = gpucurve.run(X, y, classifiers="svm-rbf", **QUICK).curves["svm-rbf"]
 
-    expected = 1 - recall_score(labels[stack.test_rows].ravel(), np.ravel(answers), average="macro")
+    by_patient = pd.Series({row: np.mean(own) for row, own in is_wrong.items()})
+    expected = by_patient.groupby(labels[by_patient.index]).mean().mean()
     assert curve.mean_error[curve.sizes == 25] == pytest.approx(expected)
 
 
@@ -72,7 +70,7 @@ def test_the_same_seed_gives_the_same_study_with_1_or_2_workers(protocol):
         for workers, seed in [(1, 0), (2, 0), (2, 1)]
     )
 
-    np.testing.assert_array_equal(one.record.counts.missed, two.record.counts.missed)
+    np.testing.assert_array_equal(one.record.mistakes.missed, two.record.mistakes.missed)
     assert one.summary() == two.summary() != other.summary()
 
 
@@ -82,7 +80,7 @@ def test_look_alike_rows_do_not_leak_coin_toss_labels(protocol):
     pilots = [look_alikes(32, 8, seed) for seed in range(8)]
 
     by_patient = np.mean([errors_of(gpucurve.run(*pilot, **options)) for pilot in pilots])
-    by_row = gpucurve.run(*pilots[0][:2], **options).curves["knn"].mean_error[-1]
+    by_row = gpucurve.run(*pilots[0][:2], patient="none", **options).curves["knn"].mean_error[-1]
 
     assert by_patient == pytest.approx(0.5, abs=0.05)
     assert by_row < 0.05

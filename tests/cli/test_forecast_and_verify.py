@@ -42,7 +42,12 @@ def test_forecast_says_each_answer_in_words(saved, capsys):
     assert main(["forecast", saved[1], "--at", "90", "--target-error", "0.2"]) == 0
 
     out = " ".join(capsys.readouterr().out.split())
-    for words in ("reaches 20.0%", "is best at 90", "80% power", "5 to 10 rows a patient", "Dice"):
+    for words in (
+        "balanced error of 20.0% with 80% assurance",
+        "80% power",
+        "5 to 10 rows",
+        "Dice",
+    ):
         assert words in out
 
 

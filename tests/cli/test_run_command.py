@@ -75,7 +75,7 @@ def test_from_image_files_to_a_forecast(tmp_path, unit, suffix):
     study = gpucurve.load(out)
     assert study.signal
     assert study.curves["svm-rbf"].mean_error[-1] < 0.1
-    assert "rows each" in study.summary()["headline"]
+    assert f"{unit}s each" in study.summary()["headline"]
     again = gpucurve.run(out / "cohort.h5", repeats=4)
     np.testing.assert_array_equal(again.record.counts.confusion, study.record.counts.confusion)
 

@@ -59,6 +59,7 @@ class DeviceArray(np.ndarray):
 class FakeCupy:
     ndarray = DeviceArray
     fft = SimpleNamespace(fft2=_on_device(np.fft.fft2))
+    linalg = SimpleNamespace(eigh=_on_device(np.linalg.eigh))
 
     def __init__(self, free_bytes):
         self.sent, self.fetched, self.used = [], [], set()
@@ -115,6 +116,9 @@ class FakeCuda:
     def shfl_xor_sync(self, mask, value, distance):
         values = greenlet.getcurrent().parent.switch((f"shuffle {distance}", value))
         return values[self.threadIdx.x ^ distance]
+
+    def activemask(self):
+        return 1 << self.threadIdx.x
 
     def ffs(self, word):
         return (int(word) & -int(word)).bit_length()

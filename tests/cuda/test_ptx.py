@@ -33,6 +33,7 @@ def launches():
 def test_every_kernel_assembles_without_spills(launches, capability, tmp_path):
     modules = {kernel.__module__.rpartition(".")[2] for kernel, _ in launches}
     assert modules >= {"subsets", "smo", "interior_point", "neighbours", "single", "bins", "forest"}
+    assert modules >= {"line_search", "ridge", "lasso", "boosting"}
 
     for kernel, signature in launches:
         report = compile_for(kernel, signature, capability, tmp_path)

@@ -1,5 +1,7 @@
 """The `cuda` engine's own host code and kernel source, on simulated lanes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,12 +12,11 @@ from gpucurve.engines.kernel_engine import CPU_ENGINE, KernelEngine
 from gpucurve_kernels import lanes
 from gpucurve_kernels.cuda import CudaTarget
 from gpucurve_kernels.lanes import LANES, lane, sync
+from gpucurve_kernels.tallies import N_MARGINS
 from tests.cuda.simulator import SimulatedGpu
-from tests.kernels.problems import fits_of, problem
+from tests.kernels.problems import EVERY_KIND, TUNED, fits_of, predict, problem, stacked
 
 pytestmark = pytest.mark.simulator
-
-EVERY_KIND = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest:trees=6"]
 
 
 @pytest.mark.parametrize("name", EVERY_KIND)
@@ -33,6 +34,33 @@ def test_cooperating_lanes_equal_the_cpu(name, n_lanes, n_rows, n_features, n_cl
 
     np.testing.assert_array_equal(got.classes.get(), expected.classes)
     np.testing.assert_allclose(got.scores.get(), expected.scores, atol=0.01)
+
+
+@pytest.mark.parametrize("name", TUNED)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_selection_and_tuning_equal_the_cpus(name, n_classes):
+    fits = stacked([fits_of(*problem(n, 3, n_classes, n_sets=1, n_test=n)[:3]) for n in (4, 15)])
+    gpu = SimulatedGpu(lanes=2)
+    arrays = {key: gpu.xp.asarray(it) for key, it in vars(fits).items() if np.ndim(it)}
+
+    got = predict(name, replace(fits, **arrays), KernelEngine("cuda", gpu))
+
+    expected = predict(name, fits)
+    for place, n_test in enumerate(fits.n_test):
+        scores = (found[place, :n_test] for found in (got.scores.get(), expected.scores))
+        np.testing.assert_allclose(*scores, atol=0.02, rtol=0.02)
+    np.testing.assert_array_equal(got.selected.get(), expected.selected)
+
+
+def test_boosting_on_several_groups_of_features_equals_the_cpu():
+    train, label_sets, test, _ = problem(1100, 17, n_sets=1, n_test=20)
+    train[:, 16] += 2 * label_sets[0]
+    gpu, name = SimulatedGpu(), "boost:trees=1:leaves=3"
+
+    got = predict(name, fits_of(train, label_sets, test, gpu.xp), KernelEngine("cuda", gpu))
+
+    expected = predict(name, fits_of(train, label_sets, test))
+    np.testing.assert_allclose(got.scores.get(), expected.scores, atol=1e-5)
 
 
 def test_a_forest_of_many_rows_equals_the_cpu(simulated_gpu):
@@ -76,7 +104,7 @@ def test_every_primitive_has_a_cuda_version():
         n for n, it in vars(lanes).items() if getattr(it, "__module__", "") == lanes.__name__
     }
 
-    assert functions - {"inlined", "any_order", "Routine"} == set(PRIMITIVES)
+    assert functions - {"inlined", "merged", "any_order", "Routine"} == set(PRIMITIVES)
 
 
 def small_study(engine, **options):
@@ -98,10 +126,11 @@ def test_a_whole_study_equals_the_cpus(simulated_gpu, protocol):
 
     got, expected = small_study("cuda", **options), small_study("cpu", **options)
 
-    np.testing.assert_array_equal(got.record.counts.missed, expected.record.counts.missed)
+    np.testing.assert_array_equal(got.record.mistakes.missed, expected.record.mistakes.missed)
     np.testing.assert_array_equal(got.record.counts.confusion, expected.record.counts.confusion)
     assert got.summary()["engine"] == "cuda"
-    assert set(got.curves) == set(SPECS) - {"forest"} | {"forest:trees=6"}
+    assert set(got.curves) == set(EVERY_KIND)
+    assert {name.partition(":")[0] for name in EVERY_KIND} == set(SPECS)
 
 
 def test_features_go_up_once_and_a_size_is_one_launch(simulated_gpu):
@@ -126,7 +155,7 @@ def test_out_of_memory_means_a_smaller_launch(simulated_gpu, monkeypatch, limit)
     zeros, refused = simulated_gpu.xp.zeros, []
 
     def scarce(shape, dtype=float):
-        if np.prod(shape) * np.dtype(dtype).itemsize > limit:
+        if np.prod(shape) * np.dtype(dtype).itemsize > limit and N_MARGINS not in np.ravel(shape):
             refused.append(shape)
             raise MemoryError
         return zeros(shape, dtype)

@@ -76,6 +76,43 @@ def test_forecasts_beat_a_free_fit_and_their_intervals_hold(checks):
     assert 0.8 < np.mean(covered) < 0.98
 
 
+def test_within_the_pilot_a_forecast_follows_the_measurements():
+    study = gpucurve.run(*table(100, 20, shift=1.5), **PLAIN)
+
+    for curve in study.curves.values():
+        np.testing.assert_allclose(curve.values(curve.sizes), curve.measured, atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_forecast_passes_chance_and_a_tiny_pilot_of_noise_promises_nothing(seed):
+    study = gpucurve.run(*table(6, shift=0, seed=seed), **PLAIN)
+
+    for name, curve in study.curves.items():
+        assert max(study.forecast(name, size).error for size in (1, 2, 5, 10)) <= 0.5 + 1e-9
+        assert min(study.forecast(name, it, metric="auc").value for it in (1, 5)) >= 0.5 - 1e-9
+        assert curve.measured.mean() < 0.5 or study.forecast(name).high > 0.45
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-300])
+def test_the_scale_of_the_features_changes_nothing(scale):
+    X, y = table()
+
+    plain, scaled = (gpucurve.run(X * it, y, **PLAIN).forecast() for it in (1, scale))
+
+    assert scaled.value == pytest.approx(plain.value, abs=1e-3)
+    assert (
+        gpucurve.train(X * scale, y).predict(X * scale) == gpucurve.train(X, y).predict(X)
+    ).all()
+
+
+def test_the_seed_hardly_matters():
+    X, y = table(40, 10, shift=1.2)
+
+    forecasts = [gpucurve.run(X, y, permutations=0, seed=seed).forecast() for seed in range(6)]
+
+    assert np.std([forecast.error for forecast in forecasts], ddof=1) < 0.0025
+
+
 def test_curves_agree_with_the_measured_points(checks):
     points = [study.to_frame() for check in checks for study in check.studies]
 
@@ -102,7 +139,7 @@ def test_without_signal_the_interval_reaches_chance():
 def test_a_forecast_does_not_depend_on_the_other_classifiers():
     whole, alone, with_own = (
         gpucurve.run(*table(), classifiers=classifiers, **PLAIN)
-        for classifiers in ("c45,knn,svm-rbf,svm-linear", "knn", ["knn", GaussianNB()])
+        for classifiers in ("lasso,knn,svm-rbf,logistic", "knn", ["knn", GaussianNB()])
     )
 
     for study in (alone, with_own):

@@ -58,7 +58,7 @@ def test_equation_2_counts_ties():
 def test_the_paper_protocol_follows_its_equations(metric):
     X, y = table(44, n_classes=3, shift=2.5)
     study = gpucurve.run(X, y, protocol="paper", metric=metric, classifiers="knn", repeats=8)
-    counts, curve = study.record.counts, study.curves["knn"]
+    counts, curve = study.record.mistakes, study.curves["knn"]
 
     def error(missed, tested):
         if metric == "error":

@@ -75,6 +75,13 @@ def test_auto_chooses_by_classifier_and_size(
     assert reason in why
 
 
+@pytest.mark.parametrize(("name", "engine"), [("boost", "cpu"), ("logistic", "cuda")])
+def test_auto_leaves_no_long_fit_to_a_lone_warp(simulated_gpu, name, engine):
+    load = Workload(n_train=50_000, n_test=100, n_features=100, n_classes=30, n_labellings=1)
+
+    assert choose("auto", parse_classifier(name), load).engine.name == engine
+
+
 def test_auto_without_a_gpu_says_why(no_gpu):
     assert chosen("auto", "svm-rbf", 2000)[0] == "cpu"
     assert "cupy" in chosen("auto", "svm-rbf", 2000)[1]
@@ -146,7 +153,7 @@ def test_info_shows_each_check(broken_knn, monkeypatch, capsys):
 
     out = capsys.readouterr().out
     assert "cuda: failed its check, on a simulated GPU" in out
-    assert "problem: svm-linear, svm-rbf, c45, tree, forest\n" in out
+    assert "problem: svm-linear, svm-rbf, c45, tree, forest, boost, lasso, logistic\n" in out
     assert "knn disagreed" in out
     assert "cuml: cannot run" in out
     assert "numba 0." in out

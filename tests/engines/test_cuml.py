@@ -18,7 +18,7 @@ pytestmark = [
     pytest.mark.skipif(not find_spec("cuml"), reason='needs the "cuml12" or "cuml13" extra'),
 ]
 
-KINDS = ["svm-linear", "svm-rbf", "knn", "tree", "forest:trees=20"]
+KINDS = ["svm-linear", "svm-rbf", "knn", "tree", "forest:trees=20", "logistic", "lasso:C=1"]
 
 
 def settings_of(name, train, seed=7):
@@ -38,7 +38,12 @@ def stand_in(model):
         case "KNeighborsClassifier":
             return neighbors.KNeighborsClassifier(p["n_neighbors"])
         case "LogisticRegression":
-            return linear_model.LogisticRegression(C=p["C"])
+            lasso = (
+                {"l1_ratio": 1, "solver": "saga", "random_state": 0} if p["penalty"] == "l1" else {}
+            )
+            return linear_model.LogisticRegression(
+                C=p["C"], tol=p["tol"], max_iter=p["max_iter"], **lasso
+            )
     shared = {key: p[key] for key in ("bootstrap", "max_features", "max_depth", "random_state")}
     return ensemble.RandomForestClassifier(
         p["n_estimators"], criterion=p["split_criterion"], **shared
@@ -76,6 +81,8 @@ def cuml_without_a_gpu(install_gpu, monkeypatch):
                 method = replacement(name, real)
                 method.__signature__ = inspect.signature(real)
                 monkeypatch.setattr(cls, name, method)
+    coefficients = property(lambda model: model.stand_in.coef_.view(DeviceArray))
+    monkeypatch.setattr(cuml.LogisticRegression, "coef_", coefficients)
     return gpu
 
 
@@ -96,6 +103,12 @@ def test_knn_is_brute_force_and_never_asks_for_more_rows_than_there_are():
     assert (settings["algorithm"], settings["n_neighbors"]) == ("brute", 4)
 
 
+def test_the_lasso_has_an_l1_penalty_and_logistic_regression_an_l2():
+    lasso, logistic = (settings_of(f"{name}:C=3", np.eye(4)) for name in ("lasso", "logistic"))
+
+    assert (lasso["penalty"], lasso["C"], logistic["penalty"]) == ("l1", 3, "l2")
+
+
 def test_forests_are_seeded_unlimited_and_binned_within_their_rows():
     tree, forest = settings_of("tree", np.eye(30)), settings_of("forest", np.ones((900, 2)))
     keys = "n_estimators", "split_criterion", "bootstrap", "max_features", "n_bins"
@@ -108,13 +121,18 @@ def test_forests_are_seeded_unlimited_and_binned_within_their_rows():
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_whole_study_runs_with_its_data_on_the_device(cuml_without_a_gpu, n_classes):
     X, (y,), _, _ = problem(24, 3, n_classes, n_sets=1)
-    options = {"classifiers": [*KINDS, "c45"], "sizes": [2, 9, 18], "repeats": 3, "permutations": 1}
+    options = {
+        "classifiers": [*KINDS, "c45", "boost:trees=2"],
+        "sizes": [2, 9, 18],
+        "repeats": 3,
+        "permutations": 1,
+    }
 
     got, expected = (gpucurve.run(X, y, engine=e, **options).summary() for e in ("cuml", "sklearn"))
 
     assert got["engine"] == "cuml"
     assert got["classifiers"]["c45"]["engines"][0]["engine"] == "cuda"
-    for name in ("svm-linear", "svm-rbf", "knn", "forest:trees=20", "c45"):
+    for name in ("svm-linear", "svm-rbf", "knn", "forest:trees=20", "c45", "logistic"):
         errors = (summary["classifiers"][name]["mean_error"] for summary in (got, expected))
         np.testing.assert_allclose(*errors)
 
@@ -136,7 +154,7 @@ def test_cupy_has_every_function_that_the_engines_call(simulated_gpu):
     import cupy
 
     X, y = problem(15, 2)[0], np.arange(15) % 3
-    classifiers = "svm-linear,svm-rbf,knn,c45,forest:trees=1"
+    classifiers = "svm-linear,svm-rbf,knn,c45,forest:trees=1,boost:trees=1,logistic,lasso:select=1"
 
     gpucurve.run(X, y, classifiers=classifiers, repeats=1, permutations=1, engine="cuda")
 

@@ -53,13 +53,29 @@ def test_a_model_of_version_1(name, expected):
     np.testing.assert_allclose(chances[:, 1], expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("lasso", [0.1, 0.707, 0.065, 0.92]),
+        ("boost", [0.22, 0.78, 0.22, 0.78]),
+        ("selected", [0.065, 0.741, 0.055, 0.912]),
+    ],
+)
+def test_a_model_of_version_2(name, expected):
+    model = gpucurve.load(V1.with_name("v2") / f"{name}.h5")
+
+    chances = model.predict_proba(table(4, 2, shift=3, seed=1)[0])
+
+    np.testing.assert_allclose(chances[:, 1], expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("name", EACH_FORMAT)
 def test_a_newer_truncated_or_foreign_file_gets_a_message(name, tmp_path):
     content, path = (V1 / name).read_bytes(), tmp_path / name
     path.write_bytes(content)
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(gpucurve.InputError, match=r"version 2.*Upgrade"):
+        file.attrs["format_version"] = 99
+    with pytest.raises(gpucurve.InputError, match=r"version 99.*Upgrade"):
         gpucurve.load(path)
 
     for damaged in (content[: len(content) // 2], content[:-1], b"", b"patient,label\n"):

@@ -31,7 +31,7 @@ def test_cuda_agrees_with_the_cpu(name, shape, class_weight):
 
 
 @pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")
-@pytest.mark.parametrize("name", ["svm-linear", "svm-rbf", "knn"])
+@pytest.mark.parametrize("name", ["svm-linear", "svm-rbf", "knn", "logistic:C=1", "lasso:C=1"])
 @pytest.mark.parametrize("shape", SHAPES[2:])
 def test_cuml_agrees_with_the_cpu(name, shape):
     assert agreement("cuml", name, shape) >= 0.995

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import log_softmax
 
 
 def svm_decisions(gram, test_gram, labels, costs):
@@ -154,3 +155,77 @@ def pessimism(n, right):
         * (f + z**2 / (2 * n) + z * math.sqrt(f / n - f**2 / n + z**2 / (4 * n**2)))
         / (1 + z**2 / n)
     )
+
+
+def logistic(train, labels, weights, C, is_lasso):
+    """Return the coefficients and intercepts of each class, from a general optimiser.
+
+    A coefficient is a positive part less a negative part, which makes the lasso's penalty smooth.
+    Of two classes, the first has no coefficients.
+    """
+    n_classes, n_features = labels.max() + 1, train.shape[1]
+    n_free, outcomes = 1 if n_classes == 2 else n_classes, np.eye(n_classes)[labels]
+
+    def unpack(values):
+        whole = np.zeros((n_classes, 2 * n_features + 1))
+        whole[-n_free:] = values.reshape(n_free, -1)
+        return whole[:, :n_features] - whole[:, n_features:-1], whole[:, -1], whole[:, :-1]
+
+    def objective(values):
+        coefficients, intercepts, parts = unpack(values)
+        log_chances = log_softmax(train @ coefficients.T + intercepts, axis=1)
+        residuals = C * weights[:, None] * (np.exp(log_chances) - outcomes)
+        slopes = residuals.T @ train + (0 if is_lasso else coefficients)
+        gradient = np.column_stack([slopes + is_lasso, is_lasso - slopes, residuals.sum(axis=0)])
+        penalty = parts.sum() if is_lasso else (coefficients**2).sum() / 2
+        loss = -C * weights @ (outcomes * log_chances).sum(axis=1)
+        return loss + penalty, gradient[-n_free:].ravel()
+
+    bounds = ([(0, None)] * 2 * n_features + [(None, None)]) * n_free
+    options = {"ftol": 1e-15, "gtol": 1e-9, "maxiter": 50_000, "maxfun": 50_000}
+    found = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, options=options)
+    return unpack(found.x)[:2]
+
+
+def boosted_logits(train, labels, weights, test, n_rounds, rate, max_leaves, min_leaf):
+    """Return each test row's logit for each class. Of two classes, only the second has trees."""
+    rows, n_train = np.vstack([train, test]), len(train)
+    outcomes = np.eye(labels.max() + 1)[labels]
+    logits = np.tile(np.log(weights @ outcomes), (len(rows), 1))
+    for _ in range(n_rounds):
+        chances = np.exp(log_softmax(logits[:n_train], axis=1))
+        for label in range(len(outcomes.T) == 2, len(outcomes.T)):
+            g = weights * (chances - outcomes)[:, label]
+            h = weights * (chances * (1 - chances))[:, label]
+            for leaf in newton_leaves(rows, g, h, max_leaves, min_leaf):
+                logits[leaf, label] -= rate * g[leaf[:n_train]].sum() / h[leaf[:n_train]].sum()
+    return logits[n_train:]
+
+
+def newton_leaves(rows, g, h, max_leaves, min_leaf):
+    """Split the leaf that gains most, again and again. The rows after `g`'s are test rows."""
+
+    def score(leaf):
+        return g[leaf[: len(g)]].sum() ** 2 / h[leaf[: len(g)]].sum()
+
+    leaves = [np.ones(len(rows), bool)]
+    while len(leaves) < max_leaves:
+        options = []
+        for number, leaf in enumerate(leaves):
+            for column in rows.T:
+                values = np.unique(column[: len(g)])
+                for threshold in (values[1:] + values[:-1]) / 2:
+                    sides = leaf & (column <= threshold), leaf & (column > threshold)
+                    if min(side[: len(g)].sum() for side in sides) >= min_leaf:
+                        options.append((sum(map(score, sides)) - score(leaf), number, sides))
+        if not options or (best := first_best(options))[0] < 1e-6:
+            break
+        leaves[best[1] : best[1] + 1] = best[2]
+    return leaves
+
+
+def f_statistic(column, labels):
+    groups = [column[labels == label] for label in set(labels)]
+    between = sum(len(group) * (group.mean() - column.mean()) ** 2 for group in groups)
+    within = sum(((group - group.mean()) ** 2).sum() for group in groups)
+    return between / (len(groups) - 1) / (within / (len(column) - len(groups)))

@@ -1,66 +1,126 @@
-"""What a study records beside the test error, against scikit-learn on the same subsets."""
+"""What a study measures, against scikit-learn on the same subsets."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import f1_score, recall_score, roc_auc_score
+from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import gpucurve
-from gpucurve_kernels.fits import Predictions
-from gpucurve_kernels.tallies import Rows, examined
+from gpucurve.engines.batch_runner import BatchRunner, Stack
+from gpucurve.metrics import METRICS, dice
+from gpucurve_kernels.ranking import ranked_pairs
+from gpucurve_kernels.tallies import margin_bin, margin_edges
 from gpucurve_kernels.target import CPU
-from tests.pilots import masks, protocol_of, table
+from tests.pilots import batches_of, design_of, masks, table
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.integers(1, 6))
-def test_ranked_pairs_give_the_weighted_auc_with_ties_and_padding(seed, n_classes, n_levels):
-    rng = np.random.default_rng(seed)
-    labels, weights = (np.arange(30) % n_classes).astype(np.uint8), rng.uniform(0.1, 9, 30)
-    scores = rng.integers(n_levels, size=(1, 30, n_classes)).astype(np.float32)
-    scores[0, 25:] = np.nan
-    rows = rng.permutation(30).astype(np.uint32)
-    answers = Predictions(np.zeros((1, 1, 30), np.uint8), scores)
-    everyone = Rows(labels, np.arange(30), weights, 30)
+def test_ranked_pairs_give_the_auc_with_ties_from_either_side(seed, n_classes, n_levels):
+    design = design_of(*table(40, n_classes=n_classes), repeats=1, seed=seed)
+    runner = BatchRunner(design, CPU)
+    drawn, _ = runner.prepare(Stack(False, range(1), range(1)))
+    scores = np.random.default_rng(seed).integers(n_levels, size=(1, 40, n_classes)).astype("f4")
+    splits, n_test = runner._sent[False][1], drawn.n_test[0]
 
-    ranked, _ = examined(CPU, answers, everyone, rows[None], np.array([25], np.int32))
+    [pairs] = ranked_pairs(CPU, runner._groups, splits, drawn, scores, np.full(n_classes, 1e-12), 1)
 
-    for label, (in_order, pairs) in enumerate(ranked[0]):
-        truth, weight = labels[rows[:25]] == label, weights[rows[:25]]
-        expected = roc_auc_score(truth, scores[0, :25, label], sample_weight=weight)
-        assert in_order / pairs == pytest.approx(expected)
+    labels = design.pilot.labels[drawn.scored[0, :n_test]]
+    for label, sides in enumerate(pairs.sum(axis=0)):
+        expected = roc_auc_score(labels == label, scores[0, :n_test, label])
+        np.testing.assert_allclose(sides[:, 0] / sides[:, 1], expected)
 
 
 def test_measures_are_those_of_a_plain_pipeline_at_the_real_prevalence():
     data = masks(8, 1000, prevalence=0.05)
-    options = {"repeats": 3, "permutations": 0, "rows_per_patient": 20, "sizes": (2, 4, 6)}
-    protocol = protocol_of(*data, **options)
-    pilot, stack = protocol.pilot, protocol.stack(6, range(3))
-    X, y, weights = pilot.features, pilot.labels, pilot.test_weights
-    answers, aucs, recalled = [], [], []
-    for train, test in zip(stack.train_rows, stack.test_rows, strict=True):
+    options = {"repeats": 4, "permutations": 0, "rows_per_patient": 20, "sizes": (2, 4, 6)}
+    design = design_of(*data, **options)
+    X, y = design.pilot.features, design.pilot.labels
+    truth, predicted, aucs, recalled = [], [], [], []
+    for train, test, *_ in batches_of(design, 6):
         model = make_pipeline(StandardScaler(), SVC()).fit(X[train], y[train])
-        answers += [*model.predict(X[test])]
+        truth += [*y[test]]
+        predicted += [*model.predict(X[test])]
         aucs.append(roc_auc_score(y[test], model.decision_function(X[test])))
         recalled.append(model.score(X[train], y[train]))
-    test = stack.test_rows.ravel()
 
     study = gpucurve.run(*data, classifiers="svm-rbf", **options)
 
-    point = study.to_frame().iloc[-1]
     expected = {
-        "sensitivity": recall_score(y[test], answers),
-        "specificity": recall_score(y[test], answers, pos_label=0),
-        "dice": f1_score(y[test], answers, sample_weight=weights[test]),
+        "sensitivity": recall_score(truth, predicted),
+        "specificity": recall_score(truth, predicted, pos_label=0),
         "auc": np.mean(aucs),
         "training_error": 1 - np.mean(recalled),
     }
-    assert point[[*expected]].to_dict() == pytest.approx(expected, abs=0.005)
-    assert point.dice < f1_score(y[test], answers) - 0.2  # the sample is a quarter lesion
+    assert study.to_frame().iloc[-1][[*expected]].to_dict() == pytest.approx(expected, abs=0.005)
     assert study.summary()["prevalence"] == pytest.approx([0.95, 0.05])
+
+
+@given(st.floats(-50, 50, width=32))
+def test_the_kernel_and_the_model_put_a_margin_in_the_same_bin(margin):
+    edges = margin_edges()
+
+    assert margin_bin(margin) == np.searchsorted(edges, margin) or abs(edges - margin).min() < 1e-9
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_each_patients_threshold_is_the_best_one_for_the_others(n_classes):
+    rng = np.random.default_rng(0)
+    patients, labels = np.repeat(np.arange(5), 300), rng.integers(n_classes, size=1500)
+    labels *= (rng.random(1500) < 0.3) & (patients > 0)  # the first patient has no lesion
+    scores = rng.normal(size=(1500, n_classes)) + 2 * np.eye(n_classes)[labels]
+
+    def dice_of(patient, margin):
+        truth, marked = (
+            labels[patients == patient],
+            dice.classify(scores[patients == patient], margin),
+        )
+        return np.mean(
+            [2 * (truth == it)[marked == it].sum() / ((truth == it).sum() + (marked == it).sum())
+             for it in range(1, n_classes)]
+        )  # fmt: skip
+
+    edges = sorted(margin_edges(), key=abs)  # of equally good ones, the nearest to 0 is taken
+    table_of_dice = np.array([[dice_of(it, edge) for edge in edges] for it in range(1, 5)])
+    for_others = (table_of_dice.sum(axis=0) - table_of_dice).round(9).argmax(axis=1)
+
+    margin, held_out = dice.choose_margin(scores, labels, patients, np.ones(1500))
+
+    assert held_out == pytest.approx(table_of_dice[range(4), for_others].mean())
+    assert margin == edges[table_of_dice.sum(axis=0).argmax()]
+
+
+@pytest.mark.parametrize("classifier", ["svm-rbf", "logistic", "forest:trees=20"])
+def test_a_studys_dice_is_that_of_the_trained_model_on_new_patients(classifier):
+    pilot, new = (
+        masks(30, 600, between=0.2, prevalence=0.05),
+        masks(40, 2000, between=0.2, prevalence=0.05, seed=1),
+    )
+    options = {"metric": "dice", "rows_per_patient": 20}
+
+    study = gpucurve.run(*pilot, classifiers=classifier, repeats=20, permutations=0, **options)
+    models = (gpucurve.train(*pilot, classifier=classifier, seed=it, **options) for it in range(4))
+
+    marked = np.array([model.predict(new[0]) == "1" for model in models]).reshape(4, 40, -1)
+    truth = new[1].reshape(40, -1) == 1
+    found = np.mean(2 * (marked & truth).sum(axis=2) / (marked.sum(axis=2) + truth.sum(axis=1)))
+    assert study.curves[classifier].measured[-1] == pytest.approx(found, abs=0.04)
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_patients_pulls_give_the_spread_between_cohorts(name):
+    options = {"classifiers": "svm-linear", "repeats": 6, "permutations": 0, "sizes": (8, 9, 10)}
+    metric, losses, errors = METRICS[name], [], []
+    for seed in range(25):
+        data = masks(30, 40, shift=2.5, between=1, n_features=1, seed=seed)
+        counts = gpucurve.run(*data, rows_per_patient=40, workers=1, **options).record.counts
+        losses.append(metric.loss(counts)[0, -1])
+        errors.append(np.linalg.norm(metric.influence(counts)[0, -1]))
+
+    assert 0.6 < np.mean(errors) / np.std(losses) < 1.5
 
 
 def test_without_signal_each_measure_is_at_its_chance_level():
@@ -74,20 +134,16 @@ def test_without_signal_each_measure_is_at_its_chance_level():
 
 
 def test_a_table_has_each_class_of_three_and_no_dice():
-    summary = gpucurve.run(*table(n_classes=3), repeats=5, permutations=0).summary()
+    study = gpucurve.run(*table(n_classes=3), classifiers="knn", repeats=5, permutations=0)
 
-    measures = summary["classifiers"]["knn"]["measures"]
+    measures = study.summary()["classifiers"]["knn"]["measures"]
     assert {name: [*own] for name, own in measures.items()} == {
         name: ["sensitivity", "specificity", "auc"] for name in "012"
     }
+    with pytest.raises(gpucurve.InputError, match="Dice needs masks"):
+        study.forecast(metric="dice")
 
 
-def test_as_many_rows_of_each_of_a_patients_classes_count_for_significance():
-    patients = np.repeat(np.arange(6), 20)
-    y = np.tile(np.arange(20), 6) < np.repeat([0, 1, 3, 10, 18, 20], 20)
-    protocol = protocol_of(np.zeros((120, 1)), y, patients)
-    pilot, counts = protocol.pilot, np.zeros((6, 2), int)
-
-    np.add.at(counts, (pilot.patients, pilot.labels), protocol.counted)
-
-    assert counts.tolist() == [[20, 0], [1, 1], [3, 3], [10, 10], [2, 2], [0, 20]]
+def test_an_unknown_metric_is_never_taken_for_another():
+    with pytest.raises(gpucurve.InputError, match="Did you mean 'auc'"):
+        METRICS["auroc"]

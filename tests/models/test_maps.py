@@ -9,8 +9,9 @@ from PIL import Image
 
 import gpucurve
 from gpucurve.cli import main
+from gpucurve.io.images.formats.outlines import read_outlines
 from tests.cuda.simulator import SimulatedGpu
-from tests.image_files import Cohort, noise, painted, stained
+from tests.image_files import Cohort, noise, painted, polygon, read, square, stained
 
 SHAPE = (40, 56)
 OBLIQUE = {
@@ -122,6 +123,94 @@ def test_a_finer_slide_is_outlined_in_its_own_pixels(new):
     assert gpucurve.probability_map(model, unscaled, microns_per_pixel=0.5).cell_px == (40, 40)
     with pytest.raises(gpucurve.InputError, match="stained"):
         gpucurve.probability_map(model, new.picture(image // 20), microns_per_pixel=0.5)
+
+
+def test_edges_are_scored_and_pixels_without_a_value_are_missing(new):
+    for seed in range(6):
+        image, mask = lesion(SHAPE, seed)
+        new.add(image, mask=mask)
+    model = train(new, unit="region", region_size=6, features="mean")
+    image = np.float32(noise(*SHAPE) // 4 + 60)
+    image[30:, 42:] += 90
+    image[12:18, 12:18] = np.nan
+
+    ((chances, outlines, _),) = gpucurve.predict(model, new.tiff(image), new.folder).values()
+
+    chances = tifffile.imread(chances)
+    np.testing.assert_array_equal(np.isnan(chances), np.isnan(image))
+    np.testing.assert_array_equal(chances > model.threshold, image > 140)
+    assert np.nanmin(chances) > 0
+    assert read_outlines(outlines)[0].area.bounds == (42, 30, 56, 40)
+
+
+def test_outlines_are_written_from_the_slides_bounds(new):
+    def section(seed):
+        image = stained(60, 120, seed)
+        image[20:40, 60:100] -= 60
+        return image
+
+    for seed in range(6):
+        new.add(
+            new.leica(section(seed), 40, 20),
+            mask=new.geojson(polygon("a", square(60, 20, 100, 40))),
+        )
+    model = train(new, region_size=20, features="red_absolute_mean")
+
+    ((_, outlines, _),) = gpucurve.predict(model, new.leica(section(9), 80, 0), new.folder).values()
+
+    assert read_outlines(outlines)[0].area.bounds == (60, 20, 100, 40)
+
+
+def test_a_turned_pictures_map_is_shown_as_the_picture_is(model, new):
+    image, mask = lesion(SHAPE, 9)
+    path = new.tiff(image, extratags=[(274, "H", 1, 6, False)])
+
+    ((chances, _, overlay),) = gpucurve.predict(model, path, new.folder).values()
+
+    np.testing.assert_array_equal(
+        np.asarray(Image.open(chances)) > model.threshold, np.rot90(mask, -1)
+    )
+    assert Image.open(overlay).height > Image.open(overlay).width
+
+
+def test_no_map_of_another_model_is_lost_or_left_beside_the_new_ones(model, new):
+    path, stale = new.tiff(noise(*SHAPE)), new.folder / "a_probability_2.tif"
+    stale.write_text("of a model with three classes")
+
+    with pytest.raises(gpucurve.InputError, match="overwrite"):
+        gpucurve.predict(model, path, new.folder)
+    assert stale.exists()
+    gpucurve.predict(model, path, new.folder, overwrite=True)
+    assert not stale.exists()
+
+
+def test_a_given_resolution_goes_only_to_the_images_that_lack_one(model, new):
+    at_one = replace(model, settings={**model.settings, "microns_per_pixel": 1.0})
+    paths = (
+        new.tiff(noise(*SHAPE), resolution=(1e4, 1e4), resolutionunit=3),
+        new.tiff(noise(*SHAPE)),
+    )
+
+    written = gpucurve.predict(at_one, paths, new.folder, microns_per_pixel=0.5)
+
+    assert [read(own[0])[0].microns_per_pixel for own in written.values()] == [1, 0.5]
+
+
+def test_a_model_of_the_first_release_refuses_what_is_now_read_otherwise(model, new):
+    first = replace(
+        model, settings={it: model.settings[it] for it in model.settings if it != "unmarked"}
+    )
+    image = lesion(SHAPE, 9)[0]
+    plain, inverted = new.tiff(image), new.tiff(~image, photometric="miniswhite")
+
+    got, expected = (
+        gpucurve.probability_map(model, inverted),
+        gpucurve.probability_map(first, plain),
+    )
+
+    np.testing.assert_array_equal(got.probabilities, expected.probabilities)
+    with pytest.raises(gpucurve.InputError, match="Train the model again"):
+        gpucurve.probability_map(first, inverted)
 
 
 def test_sequences_are_matched_by_name_and_a_roi_is_needed_again(new):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import h5py
@@ -6,29 +7,28 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 
 import gpucurve
-from gpucurve.classifiers import SPECS
 from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.cli import main
 from gpucurve.engines.kernel_engine import CPU_ENGINE
 from gpucurve.io.tables.sources import dataset_from_arrays
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU
 from tests.cuda.compiling import compile_for, launches_of
-from tests.kernels.problems import fits_of, problem
-
-EVERY_KIND = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest:trees=6"]
+from tests.kernels.problems import EVERY_KIND, TUNED, fits_of, problem
 
 
 def kept_scores(classifier, train, label_sets, test):
     # The fit is shown one test row, so that what it keeps cannot depend on the others.
     fits = fits_of(train, label_sets, test[:1])
-    fitted = SPECS[classifier.kind].fit(CPU, fits, **classifier.settings)
+    fitted, _ = classifier.fit(CPU, fits)
     assert fitted.is_whole(train.shape[1], fits.n_classes)
     return fitted.scores(CPU, test, fits.n_classes)
 
 
-@pytest.mark.parametrize("name", EVERY_KIND)
+@pytest.mark.parametrize("name", [*EVERY_KIND, *TUNED])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_what_is_kept_scores_as_a_study_does(name, n_classes):
     data, classifier = problem(400, 5, n_classes, n_sets=1, n_test=1200)[:3], parse_classifier(name)
@@ -40,7 +40,7 @@ def test_what_is_kept_scores_as_a_study_does(name, n_classes):
 
 
 @pytest.mark.simulator
-@pytest.mark.parametrize("name", EVERY_KIND)
+@pytest.mark.parametrize("name", [*EVERY_KIND, "knn:k=1/3:select=2"])
 def test_simulated_lanes_train_and_predict_as_the_cpu_does(name, simulated_gpu):
     X, (y,), test, _ = problem(24, 3, 3, n_sets=1, n_test=530)
     expected = gpucurve.train(X, y, classifier=name, engine="cpu").predict_proba(test, engine="cpu")
@@ -53,19 +53,20 @@ def test_simulated_lanes_train_and_predict_as_the_cpu_does(name, simulated_gpu):
 
 
 @pytest.mark.ptx
-def test_the_kernels_of_prediction_assemble_for_a_gpu(tmp_path):
+@pytest.mark.parametrize(("name", "last"), [("tree", "add_shares"), ("boost", "add_leaf_values")])
+def test_the_kernels_of_prediction_assemble_for_a_gpu(name, last, tmp_path):
     pytest.importorskip("numba_cuda", reason='needs the "ptx" extra')
     X, (y,), test, _ = problem(24, 3, n_sets=1)
-    model = gpucurve.train(X, y, classifier="tree", engine="cpu")
+    model = gpucurve.train(X, y, classifier=name, engine="cpu")
 
     launches = launches_of(lambda: model.predict(test, engine="cpu"))
 
-    assert [kernel.__name__ for kernel, _ in launches] == ["rescale", "add_shares"]
+    assert [kernel.__name__ for kernel, _ in launches] == ["rescale", last]
     for kernel, signature in launches:
         assert compile_for(kernel, signature, (9, 0), tmp_path).spilled_bytes == 0
 
 
-@pytest.mark.parametrize("name", EVERY_KIND)
+@pytest.mark.parametrize("name", [*EVERY_KIND, *TUNED])
 def test_a_saved_model_answers_as_before(name, tmp_path):
     X, (y,), test, _ = problem(60, 4, 3, n_sets=1)
     X[::7, 1] = test[::3, 2] = np.nan
@@ -111,6 +112,46 @@ def test_knowing_a_patient_earns_no_confidence():
     assert abs(model.predict_proba(X) - 0.5).max() < 0.2
 
 
+@pytest.mark.parametrize("name", ["logistic", "lasso", "svm-linear", "svm-linear:select=2"])
+def test_coefficients_give_the_models_own_scores(name):
+    X, (y,), test, _ = problem(80, 4, n_sets=1)
+    table, labels = pd.DataFrame(3 * X + 7, columns=list("abcd")), np.take(["no", "yes"], y)
+
+    model = gpucurve.train(table, labels, classifier=name)
+
+    assert (list(model.coefficients.index), list(model.coefficients)) == ([*"abcd"], ["yes vs no"])
+    rows = (3 * test + 7 - table.mean().to_numpy()) / table.std(ddof=0).to_numpy()
+    first, second = model.fitted.scores(CPU, rows, 2).T
+    expected = second if "svm" in name else second - first
+    got = rows @ model.coefficients["yes vs no"] + model.intercepts["yes vs no"]
+    np.testing.assert_allclose(got, expected, atol=1e-4)
+
+
+def test_the_coefficients_of_several_classes_are_scikit_learns():
+    X, (y,), _, _ = problem(80, 4, 3, n_sets=1)
+
+    model = gpucurve.train(X, y, classifier="logistic:C=0.5")
+
+    reference = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(scale(X), y)
+    np.testing.assert_allclose(model.coefficients[["0", "1", "2"]].T, reference.coef_, atol=1e-3)
+    pairs = gpucurve.train(X, y, classifier="svm-linear").coefficients
+    assert list(pairs) == ["1 vs 0", "2 vs 0", "2 vs 1"]
+    assert gpucurve.train(X, y, classifier="knn").coefficients is None
+
+
+def test_train_prints_what_was_tuned_and_the_coefficients(tmp_path, capsys):
+    X, (y,), _, _ = problem(60, 30, n_sets=1)
+    table = pd.DataFrame(X).add_prefix("noise ").assign(sphericity=X[:, 0] - 4 * y, label=y)
+    table.to_csv(path := tmp_path / "pilot.csv", index=False)
+
+    main(["train", str(path), "--classifier", "lasso:select=5", "-o", str(tmp_path / "model.h5")])
+
+    out, model = capsys.readouterr().out, gpucurve.load(tmp_path / "model.h5")
+    assert f"tuning chose C = {model.training['tuned']['C']:.4g}\n" in out
+    assert f"{np.count_nonzero(model.coefficients)} of 31 features have a coefficient" in out
+    assert re.search(r"1 vs 0\n +sphericity +-\d", out)
+
+
 def test_columns_are_found_by_name():
     X, (y,), _, _ = problem(30, 3, n_sets=1)
     table = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -144,7 +185,14 @@ def test_no_file_is_replaced_unasked(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "array", "value"),
-    [("tree", "nodes", (0, 0)), ("tree", "nodes", (9, 1)), ("knn", "labels", 7)],
+    [
+        ("tree", "nodes", (0, 0)),
+        ("tree", "nodes", (9, 1)),
+        ("knn", "labels", 7),
+        ("boost", "classes", 2),
+        ("boost", "nodes", (0, 0)),
+        ("logistic:select=2", "features", 3),
+    ],
 )
 def test_a_damaged_or_newer_file_is_refused(name, array, value, tmp_path):
     X, (y,), _, _ = problem(30, 3, n_sets=1)

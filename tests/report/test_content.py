@@ -20,15 +20,17 @@ def part(folder, name):
     return html.unescape(re.sub("<.*?>", "", inside)).strip()
 
 
-def test_it_opens_with_the_answer_in_three_sentences(saved):
+def test_it_opens_with_the_answer_in_three_paragraphs(saved):
     study = gpucurve.load(saved)
-    forecast, plan = study.forecast(), study.patients_for(0.03)
+    forecast, plan = study.forecast(), study.plan()
 
     first, second, third = part(saved, "answer").splitlines()
 
-    assert f"With 200 patients, {study.best()} is" in first
+    assert f"With 200 training patients, the recommended classifier is {study.best()}." in first
     assert f"{forecast.error:.1%} (90% interval {forecast.low:.1%} to {forecast.high:.1%})" in first
-    assert f"{plan.patients or plan.horizon:,} patients" in second
+    assert f"No sample size is offered for a balanced error of 3.0%. {plan.reason}" in second
+    assert f"200 patients would give a balanced error of {plan.assured:.1%} or better" in second
+    assert "(p ≤ 0.01)" in third
     assert "new site or scanner" in third
 
 
@@ -126,7 +128,7 @@ def test_an_image_demo_leaves_a_report_and_a_manifest_that_works(
     page, manifest = (tmp_path / "report.html").read_text("utf-8"), tmp_path / "manifest.csv"
     assert "synthetic" in capsys.readouterr().out
     assert "20 synthetic patients" in page
-    assert page.count("data:image/jpeg") == 20
+    assert (tmp_path / "private/audit.html").read_text("utf-8").count("data:image/jpeg") == 20
     assert gpucurve.load(tmp_path).signal
     manifest.write_text(edited := "".join(manifest.read_text().splitlines(keepends=True)[:3]))
     assert len(gpucurve.extract(manifest).case_names) == 2

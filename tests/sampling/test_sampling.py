@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gpucurve_kernels.subsets import balance, standardised
 from gpucurve_kernels.target import CPU
-from tests.pilots import protocol_of, table
+from tests.pilots import batches_of, design_of, table
 
 protocols = pytest.mark.parametrize("name", ["resampled", "paper"])
 
@@ -23,17 +23,17 @@ def cohorts(draw):
 
 
 @protocols
+@pytest.mark.parametrize("for_signal", [False, True])
 @given(cohorts())
-def test_no_patient_is_in_both_train_and_test(name, cohort):
-    protocol = protocol_of(*cohort, protocol=name, rows_per_patient=4)
-    owner = protocol.pilot.features[:, 0]
+def test_no_patient_is_in_both_train_and_test(name, for_signal, cohort):
+    design = design_of(*cohort, protocol=name, rows_per_patient=4)
+    owner = design.pilot.features[:, 0]
 
-    for size in protocol.sizes:
-        stack = protocol.stack(size, range(5))
-        for repeat in range(5):
-            train = owner[stack.train_rows[repeat, : stack.n_train[repeat]]]
-            test = set(owner[stack.test_rows[repeat, : stack.n_test[repeat]]])
+    for size in design.sizes:
+        for batch in batches_of(design, size, for_signal):
+            train, test = owner[batch.train], set(owner[batch.test])
             assert len(set(train)) == size
+            assert len(set(batch.train)) == len(batch.train)
             assert np.unique(train, return_counts=True)[1].max() <= 4
             assert test.isdisjoint(train)
             assert name == "paper" or size + len(test) == len(set(owner))
@@ -42,61 +42,112 @@ def test_no_patient_is_in_both_train_and_test(name, cohort):
 @protocols
 @given(cohorts())
 def test_a_batch_depends_on_its_seed_size_and_repeat_alone(name, cohort):
-    whole = protocol_of(*cohort, protocol=name, sizes=[2, 3, 5], repeats=9).stack(3, range(9))
-    alone = protocol_of(*cohort, protocol=name, sizes=[3, 4, 6], repeats=5).stack(3, range(4, 5))
+    options = {"protocol": name, "rows_per_patient": 3}
+    first = batches_of(design_of(*cohort, sizes=[2, 3, 5], repeats=9, **options), 3, True)[1]
+    second = batches_of(design_of(*cohort, sizes=[3, 4, 6], repeats=5, **options), 3, True)[1]
 
-    (n,) = alone.n_train
-    np.testing.assert_array_equal(whole.train_rows[4, :n], alone.train_rows[0])
-    np.testing.assert_array_equal(whole.labels[4, :, :n], alone.labels[0])
-    np.testing.assert_array_equal(whole.seeds[4], alone.seeds[0])
+    np.testing.assert_equal(tuple(first), tuple(second))
+
+
+def test_every_repeat_draws_fresh_rows_until_all_have_been_used():
+    design = design_of(*table(6 * 60), np.arange(6 * 60) // 60, rows_per_patient=10, repeats=60)
+
+    times_used = np.bincount(np.concatenate([it.train for it in batches_of(design, 5)]))
+
+    assert len(times_used) == 6 * 60
+    assert times_used.min() > 0.5 * times_used.max()
+
+
+def test_patients_take_turns_to_be_tested():
+    times = design_of(*table(40), repeats=20).curve.times_tested
+
+    assert times[-2:].tolist() == [[4] * 40, [2] * 40]
+
+
+def test_the_order_of_a_tables_rows_does_not_change_its_subsets():
+    (X, y), names = table(20), np.array([f"P{it}" for it in range(20)])
+
+    designs = design_of(X, y, names), design_of(X[::-1], y[::-1], names[::-1])
+
+    np.testing.assert_array_equal(
+        *(it.pilot.features[batches_of(it, 4)[0].train] for it in designs)
+    )
 
 
 @given(cohorts())
 def test_random_labellings_keep_each_patients_rows_grouped(cohort):
-    protocol = protocol_of(*cohort, permutations=6)
-    pilot, (true, *shuffles) = protocol.pilot, protocol.truths
+    design = design_of(*cohort, permutations=6)
+    pilot, batch = design.pilot, batches_of(design, design.sizes[-1], for_signal=True)[0]
+    patients, (true, *shuffles) = pilot.patients[batch.train], batch.labels
 
-    groups = set(zip(pilot.patients, true, strict=True))
+    groups = set(zip(patients, true, strict=True))
+    np.testing.assert_array_equal(true, pilot.labels[batch.train])
     for labels in shuffles:
-        assert len(set(zip(pilot.patients, true, labels, strict=True))) == len(groups)
-        assert len(set(zip(pilot.patients, labels, strict=True))) == len(groups)
+        assert len(set(zip(patients, true, labels, strict=True))) == len(groups)
+        assert len(set(zip(patients, labels, strict=True))) == len(groups)
     assert (shuffles != true).any()
 
 
+def test_as_many_rows_of_each_of_a_patients_classes_count_for_significance():
+    y = np.tile(np.arange(20), 6) < np.repeat([0, 1, 3, 10, 18, 20], 20)
+
+    design = design_of(*table(120)[:1], y, np.repeat(np.arange(6), 20))
+
+    expected = [[20, 0], [1, 1], [3, 3], [10, 10], [2, 2], [0, 20]]
+    assert design.signal.test_quotas[-1].tolist() == expected
+
+
 def test_the_paper_holds_out_one_quarter_and_shuffles_rows():
-    X, y = table(40)
-    protocol = protocol_of(X, y, protocol="paper")
+    design = design_of(*table(40), protocol="paper")
 
-    small, large = (protocol.stack(size, range(5)) for size in (5, 30))
+    small, large = (batches_of(design, size, for_signal=True) for size in (5, 30))
 
-    assert protocol.sizes == (5, 10, 15, 20, 25, 30)
-    assert np.bincount(protocol.pilot.labels[small.test_rows[0]]).tolist() == [5, 5]
-    assert (np.vstack([small.test_rows, large.test_rows]) == small.test_rows[0]).all()
-    assert (np.sort(large.labels) == np.sort(large.labels[:, :1])).all()
-    assert len({labels.tobytes() for labels in large.labels.reshape(-1, 30)}) == 25
+    assert design.sizes == (5, 10, 15, 20, 25, 30)
+    assert np.bincount(design.pilot.labels[small[0].test]).tolist() == [5, 5]
+    assert all((batch.test == small[0].test).all() for batch in small + large)
+    labels = np.array([batch.labels for batch in large])
+    assert (np.sort(labels) == np.sort(labels[:, :1])).all()
+    assert len({own.tobytes() for own in labels.reshape(-1, 30)}) == 25
+
+
+def test_the_papers_shuffles_are_uniform():
+    design = design_of(*table(12), protocol="paper", sizes=[2, 3, 4], repeats=1, permutations=3000)
+
+    [batch] = batches_of(design, 4, for_signal=True)
+
+    np.testing.assert_allclose(batch.labels.mean(axis=0), batch.labels[0].mean(), atol=0.03)
 
 
 @pytest.mark.parametrize(
     ("n_patients", "sizes"), [(40, (8, 14, 20, 26, 32, 36)), (6, (2, 3, 4, 5))]
 )
 def test_default_sizes(n_patients, sizes):
-    assert protocol_of(*table(n_patients)).sizes == sizes
+    assert design_of(*table(n_patients)).sizes == sizes
 
 
 def test_a_patients_rows_are_shared_between_classes_and_weighted_back():
     n_lesion = [0, 3, 40, 500, 990, 1000]
     y = np.concatenate([np.arange(1000) < n for n in n_lesion])
-    X = np.random.default_rng(0).normal(size=(6000, 2))
+    pilot = design_of(table(6000)[0], y, np.repeat(range(6), 1000)).pilot
 
-    pilot = protocol_of(X, y, np.repeat(range(6), 1000)).pilot
+    rows, weights = pilot.sample(50)
 
-    lesion, trains = pilot.labels == 1, pilot.train_weights > 0
-    assert np.bincount(pilot.patients, trains).tolist() == [50] * 6
-    assert np.bincount(pilot.patients, trains & lesion).tolist() == [0, 3, 25, 25, 40, 50]
-    assert len(np.unique(pilot.features[:, 0])) == len(pilot.labels) == 1200
-    for weights in (pilot.train_weights, pilot.test_weights):
-        np.testing.assert_allclose(np.bincount(pilot.patients, weights * lesion), n_lesion)
-        np.testing.assert_allclose(np.bincount(pilot.patients, weights), 1000)
+    patients, lesion = pilot.patients[rows], pilot.labels[rows] == 1
+    assert np.bincount(patients).tolist() == [50] * 6
+    assert np.bincount(patients, lesion).tolist() == [0, 3, 25, 25, 40, 50]
+    np.testing.assert_allclose(np.bincount(patients, weights * lesion), n_lesion)
+    np.testing.assert_allclose(np.bincount(patients, weights), 1000)
+
+
+@given(cohorts(), st.integers(1, 12))
+def test_quotas_are_full_and_as_even_as_the_classes_allow(cohort, n_rows):
+    pilot = design_of(*cohort).pilot
+
+    quotas = pilot.quotas(n_rows)
+
+    assert (quotas <= pilot.counts).all()
+    np.testing.assert_array_equal(quotas.sum(axis=1), np.minimum(pilot.counts.sum(axis=1), n_rows))
+    assert ((quotas == pilot.counts) | (quotas >= quotas.max(axis=1, keepdims=True) - 1)).all()
 
 
 def test_scaling_and_imputing_see_the_training_rows_alone():

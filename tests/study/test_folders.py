@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import gpucurve
@@ -63,7 +65,65 @@ def test_a_cohort_that_was_extracted_otherwise_is_kept(manifest, tmp_path):
     options = {"unit": "region", "features": "red_mean", "output": tmp_path, **QUICK}
     gpucurve.run(manifest, **options)
     gpucurve.run(manifest, **options)
-    gpucurve.extract(manifest, "region", tmp_path / "cohort.h5", features="blue_mean")
+    gpucurve.extract(
+        manifest, "region", tmp_path / "cohort.h5", features="blue_mean", overwrite=True
+    )
 
     with pytest.raises(gpucurve.InputError, match=r"cohort\.h5 is from other work"):
         gpucurve.run(manifest, **options)
+
+
+@pytest.mark.parametrize("name", ["report.html", "summary.json", "curves.svg"])
+def test_a_rerun_keeps_a_file_that_was_edited(tmp_path, name):
+    gpucurve.run(*table(), output=tmp_path, **QUICK)
+    (tmp_path / name).write_text("edited")
+
+    with pytest.raises(gpucurve.InputError, match=f"{name} is not as gpucurve wrote it"):
+        gpucurve.run(*table(), output=tmp_path, **QUICK)
+
+    assert (tmp_path / name).read_text() == "edited"
+    gpucurve.run(*table(), output=tmp_path, overwrite=True, **QUICK)
+    assert (tmp_path / name).read_text("utf-8") != "edited"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_users_figure_is_not_taken_for_a_stale_one(tmp_path, overwrite):
+    gpucurve.run(*table(), output=tmp_path, **QUICK)
+    (tmp_path / "significance.png").write_text("mine")
+
+    gpucurve.run(*table(), output=tmp_path, overwrite=overwrite, **QUICK)
+
+    assert (tmp_path / "significance.png").read_text() == "mine"
+
+
+def test_the_last_studys_cohort_goes_with_it_unless_it_is_the_input(manifest, tmp_path):
+    options = {"output": tmp_path, "overwrite": True, **QUICK}
+    gpucurve.run(manifest, unit="region", features="red_mean", **options)
+
+    gpucurve.run(tmp_path / "cohort.h5", seed=1, **options)
+    assert (tmp_path / "cohort.h5").exists()
+
+    gpucurve.run(*table(), **options)
+    assert not (tmp_path / "cohort.h5").exists()
+    assert not (tmp_path / "private" / "audit.html").exists()
+
+
+@pytest.mark.parametrize("n_moved", [0, 1, 3])
+def test_a_kill_while_replacing_leaves_no_old_file_beside_a_new_one(tmp_path, monkeypatch, n_moved):
+    gpucurve.run(*table(), output=tmp_path, **QUICK)
+    old, move, moved = {it.read_bytes() for it in tmp_path.glob("[!.]*.*")}, Path.replace, []
+
+    def dying(source, destination):
+        if source.parent.name == ".gpucurve-draft" and destination.parent == tmp_path:
+            if len(moved) == n_moved:
+                raise KeyboardInterrupt
+            moved.append(source)
+        return move(source, destination)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "replace", dying)
+        gpucurve.run(*table(seed=1), output=tmp_path, overwrite=True, **QUICK)
+
+    assert not old & {it.read_bytes() for it in tmp_path.glob("[!.]*.*")}
+    gpucurve.run(*table(seed=1), output=tmp_path, **QUICK)
+    assert (tmp_path / "report.html").exists()

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.case import Case
-from gpucurve.io.images.scan import Scan, open_scan
+from gpucurve.io.images.scan import AS_STORED, Resolution, Scan, open_scan
 from gpucurve.io.manifest.problems import Problems
 from gpucurve.parallel.executors import Workers
 
@@ -24,10 +24,10 @@ def run_each(
     workers: Workers,
     cases: Mapping[int, Case],
     work: Work[Result],
-    microns_per_pixel: float | None,
+    resolution: Resolution,
 ) -> Iterator[Result]:
     """Yield the result of each case in order, and stop at the first `InputError`."""
-    for outcome in _outcomes(workers, cases, work, microns_per_pixel):
+    for outcome in _outcomes(workers, cases, work, resolution):
         if isinstance(outcome, InputError):
             raise outcome
         yield outcome
@@ -38,7 +38,7 @@ def run_all(
     cases: Sequence[Case],
     work: Work[Result],
     problems: Problems,
-    microns_per_pixel: float | None = None,
+    resolution: Resolution = AS_STORED,
     on_done: Callable[[int], None] | None = None,
 ) -> list[Result]:
     """Return the results of the cases that succeed, and add the errors of the rest to `problems`.
@@ -46,7 +46,7 @@ def run_all(
     `on_done` is called with the number of cases that have been tried so far.
     """
     results = []
-    outcomes = _outcomes(workers, dict(enumerate(cases)), work, microns_per_pixel)
+    outcomes = _outcomes(workers, dict(enumerate(cases)), work, resolution)
     for n_done, outcome in enumerate(outcomes, start=1):
         if isinstance(outcome, InputError):
             problems.add(None, str(outcome))
@@ -61,7 +61,7 @@ def _outcomes(
     workers: Workers,
     cases: Mapping[int, Case],
     work: Work[Result],
-    microns_per_pixel: float | None,
+    resolution: Resolution,
 ) -> Iterator[Result | InputError]:
     """Yield each case's result or error, in order.
 
@@ -71,13 +71,13 @@ def _outcomes(
     """
     shared, most = workers.share(work), LARGE_CASE_VALUES if workers.is_local else float("inf")
     futures = {
-        index: workers.submit(_attempt, shared, index, case, microns_per_pixel, map, most)
+        index: workers.submit(_attempt, shared, index, case, resolution, map, most)
         for index, case in cases.items()
     }
     for index, case in cases.items():
         outcome = futures.pop(index).result()
         while outcome is None:
-            outcome = _attempt(work, index, case, microns_per_pixel, workers.pool.map, float("inf"))
+            outcome = _attempt(work, index, case, resolution, workers.pool.map, float("inf"))
         yield outcome
 
 
@@ -85,13 +85,13 @@ def _attempt(
     work: Work[Result],
     index: int,
     case: Case,
-    microns_per_pixel: float | None,
+    resolution: Resolution,
     parallel_map: ParallelMap,
     most_values: float,
 ) -> Result | InputError | None:
     """Return a case's result or its error, or None if it has more than `most_values` values."""
     try:
-        with open_scan(case, microns_per_pixel) as scan:
+        with open_scan(case, resolution) as scan:
             return work(index, scan, parallel_map) if scan.n_values <= most_values else None
     except InputError as error:
         return InputError(f"{case.place}: {error}")

@@ -16,8 +16,7 @@ from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.stains import stain_density
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.recipe import Recipe
-from gpucurve.io.images.mask_classes import EVERY_MARK, classes_of_masks
-from gpucurve.io.images.masks import MaskContents
+from gpucurve.io.images.mask_classes import classes_of_roi
 from gpucurve.io.images.raster import (
     BLOCK_PIXELS,
     Raster,
@@ -105,7 +104,7 @@ def prepare_case(
     shrink = math.ceil(math.sqrt(scan.n_values / OVERVIEW_VALUES))
     shape = (scan.shape[0], *(math.ceil(side / shrink) for side in scan.shape[1:]))
     overviews = [read_overview(image, shape, parallel_map) for image in scan.images.values()]
-    first, is_in_roi = overviews[0], _roi_test(survey.roi)
+    first, is_in_roi = overviews[0], _roi_test(survey)
     largest = float(np.max(first, where=np.isfinite(first), initial=0))
     white = 255.0 if first.dtype == np.uint8 else white_level(largest) or largest
     if scan.roi is not None:
@@ -156,10 +155,10 @@ def read_overview(image: Raster, shape: tuple[int, ...], parallel_map: ParallelM
     return overview
 
 
-def _roi_test(roi: MaskContents | None) -> Callable[[np.ndarray], np.ndarray]:
-    if roi is None:
+def _roi_test(survey: Survey) -> Callable[[np.ndarray], np.ndarray]:
+    if (roi := survey.roi) is None:
         return np.ones_like
-    classes = classes_of_masks([roi], [EVERY_MARK])
+    classes = classes_of_roi(roi, survey.case.roi_names)
     return lambda values: classes.decode(values, roi) > 0
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.case import Case
+from gpucurve.io.images.mask_classes import classes_of_roi
 from gpucurve.io.images.masks import MaskContents, contents_of, fraction_on_image
-from gpucurve.io.images.raster import ChannelKind, Raster, white_level, whole_window
+from gpucurve.io.images.raster import Box, ChannelKind, Raster, white_level, whole_window
 from gpucurve.io.images.scan import Scan
 
 LEAST_MASK_ON_IMAGE = 0.8
@@ -30,6 +31,8 @@ class ImageSurvey:
         For a colour image, the lower quartile of each pixel's brightest channel, from 0 to 1.
     digest : bytes or None
         A hash of the pixels, to find duplicates. None for a blank image.
+    channel_digests : tuple of bytes or None
+        The same for each channel, to find one that was copied into another.
     """
 
     n_channels: int
@@ -37,6 +40,7 @@ class ImageSurvey:
     is_grey: bool
     brightness: float
     digest: bytes | None
+    channel_digests: tuple[bytes | None, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,10 @@ class Survey:
         The slices, rows and columns of the first image, as it is stored.
     finest_mm : float or None
         For a scan, the smallest distance between neighbouring voxels.
+    in_slice_mm : float or None
+        The same within a slice.
+    pixel_aspect, scanned_area
+        Those of the first image, as in `Raster`.
     mask_oddities : tuple of str
         What the user should be told of the mask, as in `Raster.oddities`.
     """
@@ -60,7 +68,10 @@ class Survey:
     shape: tuple[int, ...]
     is_slide: bool
     finest_mm: float | None
+    in_slice_mm: float | None
     microns_per_pixel: float | None
+    pixel_aspect: float
+    scanned_area: Box | None
     mask: MaskContents | None
     roi: MaskContents | None
     mask_oddities: tuple[str, ...]
@@ -86,6 +97,9 @@ def survey_case(case: Case, scan: Scan) -> Survey:
                 f"outside {first.path} ({first.geometry()}). Check that they belong to one scan."
             )
         oddities = ("masks of which over a fifth falls outside the image or between its voxels",)
+    roi = contents_of(scan.roi) if scan.roi else None
+    if roi:
+        classes_of_roi(roi, case.roi_names)  # Refuses names that do not fit the file.
     long_axes = np.array(first.shape) > 1
     return Survey(
         case=case,
@@ -93,9 +107,12 @@ def survey_case(case: Case, scan: Scan) -> Survey:
         shape=first.shape,
         is_slide=first.is_slide,
         finest_mm=None if spacing is None else float(spacing[long_axes].min(initial=spacing.max())),
+        in_slice_mm=None if spacing is None else float(spacing[1:].min()),
         microns_per_pixel=first.microns_per_pixel,
+        pixel_aspect=first.pixel_aspect,
+        scanned_area=first.scanned_area,
         mask=contents_of(scan.mask) if scan.mask else None,
-        roi=contents_of(scan.roi) if scan.roi else None,
+        roi=roi,
         mask_oddities=oddities,
     )
 
@@ -112,10 +129,16 @@ def _survey_image(image: Raster) -> ImageSurvey:
             for piece in range(N_PIECES):
                 file.seek(size * piece // N_PIECES)
                 digest.update(file.read(PIECE_BYTES))
+        digests = [digest.digest() + bytes([index % 256]) for index in range(image.n_channels)]
+        channel_digests: list[bytes | None] = [*digests]
     else:
         values = image.read(whole_window(image.shape))
-        for plane in (plane for channel in values for plane in channel):
-            digest.update(np.ascontiguousarray(plane, np.float32).data)
+        digests = [*map(_digest, values)]
+        channel_digests = [
+            None if channel.min() == channel.max() else own
+            for channel, own in zip(values, digests, strict=True)
+        ]
+    digest.update(b"".join(digests))
 
     is_colour, brightness = image.channel_kind == "colour", 1.0
     peaks = np.nan_to_num(values[:, :, ::4, ::4].max(axis=0)) if is_colour else np.zeros(1)
@@ -129,5 +152,13 @@ def _survey_image(image: Raster) -> ImageSurvey:
         or (is_all_read and is_colour and bool((values == values[0]).all())),
         brightness=brightness,
         # Two blank slices are identical without being duplicates.
-        digest=None if is_all_read and values.min() == values.max() else digest.digest(),
+        digest=digest.digest() if any(channel_digests) else None,
+        channel_digests=tuple(channel_digests),
     )
+
+
+def _digest(channel: np.ndarray) -> bytes:
+    digest = hashlib.sha256()
+    for plane in channel:
+        digest.update(np.ascontiguousarray(plane, np.float32).data)
+    return digest.digest()

@@ -56,7 +56,10 @@ class Thumbnail:
         height, width = (length - length % side for length in case.scan.shape[1:])
         is_used &= np.outer(rows < height, columns < width)  # beyond the last whole region
         picture[:, ~is_used] = 0.6 * picture[:, ~is_used] + 0.4 * LEFT_OUT_TINT[:, None]
-        is_edge = class_edges(classes.clip(0))
+        # Where nothing is background, the first class is outlined like the others.
+        shift = 1 if case.recipe.masks and not case.recipe.has_background else 0
+        classes = np.where(classes < 0, 0, classes + shift)
+        is_edge = class_edges(classes)
         picture[:, is_edge] *= 0.2  # A dark line beside the coloured one shows on any image.
         is_edge &= classes > 0
         picture[:, is_edge] = class_colours(classes.max() + 1)[classes[is_edge]].T
@@ -71,7 +74,8 @@ class Thumbnail:
 
 def display_shape(image: Raster, longest: int) -> tuple[int, int]:
     """Return the height and width, at most `longest`, that keep a slice's true proportions."""
-    lengths = np.multiply(image.shape, 1 if image.spacing_mm is None else image.spacing_mm)[1:]
+    pixel = (image.pixel_aspect, 1) if image.spacing_mm is None else image.spacing_mm[1:]
+    lengths = np.multiply(image.shape[1:], pixel)
     height, width = np.maximum(lengths * longest / lengths.max(), 2).round().astype(int).tolist()
     return height, width
 

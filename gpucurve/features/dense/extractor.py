@@ -6,15 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpucurve.data.notes import Note, NoteKind
+from gpucurve.data.notes import Note
 from gpucurve.features.case.each_case import ParallelMap, run_each
 from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.dense.gpu_check import measures_agree
-from gpucurve.features.dense.left_out import check_background_loss, left_out_notes
+from gpucurve.features.dense.grid import resolution_of
+from gpucurve.features.dense.left_out import (
+    check_background_loss,
+    left_out_notes,
+    lost_marks_notes,
+    why_no_rows,
+)
 from gpucurve.features.dense.sampling import sample_cells
+from gpucurve.features.dense.unmarked import check_unmarked_tissue
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.raster import Window, window_shape
 from gpucurve.io.images.scan import Scan
@@ -23,7 +30,6 @@ from gpucurve.parallel.executors import Workers
 from gpucurve_kernels.target import CPU
 
 MOST_ROWS = 100_000_000
-SAME_SPACING = 1.1  # Regions count as one size while the spacings differ by less than this factor.
 
 
 class GridExtractor(Extractor):
@@ -52,10 +58,12 @@ class GridExtractor(Extractor):
         self._features, self._surveys = features, cohort.surveys
         self._manifest_path = cohort.manifest.path
         self._is_background_guessed = cohort.options.background is None
+        if cohort.options.unmarked is None and not self.classes.ignores_unmarked:
+            check_unmarked_tissue(cohort, self.recipe, self.classes)
 
     def measure(self, indexes: Sequence[int], workers: Workers) -> Iterator[CaseRows]:
         cases = {index: self._surveys[index].case for index in indexes}
-        return run_each(workers, cases, self.measure_case, self.recipe.microns_per_pixel)
+        return run_each(workers, cases, self.measure_case, resolution_of(self.recipe))
 
     def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
         survey, classes = self._surveys[index], self.classes
@@ -64,7 +72,9 @@ class GridExtractor(Extractor):
 
         def labels_in(window: Window) -> np.ndarray:
             if not (scan.mask and survey.mask):
-                return np.full(window_shape(window), classes.code(survey.case.label or ""), np.int8)
+                label = survey.case.label
+                code = classes.code(label) if label else classes.unmarked_code
+                return np.full(window_shape(window), code, np.int8)
             labels = classes.decode(scan.mask.read(window)[0], survey.mask)
             if thumbnail:
                 thumbnail.add_labels(window, labels)
@@ -86,16 +96,13 @@ class GridExtractor(Extractor):
         counts = [rows.pixel_counts for rows in measured]
         if self._is_background_guessed:
             check_background_loss(self._manifest_path, surveys, counts, background)
-        return [*self._spacing_notes(), *left_out_notes(surveys, counts, background)]
+        return [
+            *left_out_notes(surveys, counts, background),
+            *lost_marks_notes(surveys, measured, self.recipe),
+        ]
 
-    def _spacing_notes(self) -> Iterator[Note]:
-        spacings = [survey.finest_mm for survey in self._surveys if survey.finest_mm]
-        if self.recipe.region_size and spacings and max(spacings) > SAME_SPACING * min(spacings):
-            yield Note(
-                f"Pixels are from {min(spacings):.3g} to {max(spacings):.3g} mm wide, so regions "
-                "differ in size between cases.",
-                NoteKind.RESOLUTION,
-            )
+    def why_no_rows(self, index: int, rows: CaseRows) -> str:
+        return why_no_rows(self._surveys[index], rows.pixel_counts, self.recipe)
 
 
 def _working_engine(device: str) -> str:

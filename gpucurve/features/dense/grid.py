@@ -11,7 +11,13 @@ from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.preparation import PreparedCase
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.recipe import Recipe
+from gpucurve.io.images.scan import Resolution
 from gpucurve_kernels.target import Target
+
+
+def resolution_of(recipe: Recipe) -> Resolution:
+    """Return the size at which to read pixels. Pixel features scale their filters instead."""
+    return Resolution(recipe.microns_per_pixel, recipe.step_mm if recipe.region_size else None)
 
 
 class GridFeatures(ABC):

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.preparation import PreparedCase
-from gpucurve.io.images.mask_classes import UNKNOWN
+from gpucurve.io.images.mask_classes import IGNORED, UNKNOWN
 from gpucurve.io.images.raster import Window, blocks, window_shape
 
 
@@ -97,11 +97,15 @@ def label_cells(
     side, count = case.recipe.cell_px, np.count_nonzero
     area = side * side
     covered = labels != UNKNOWN
-    marked = labels > 0 if case.scan.mask else np.zeros_like(covered)
+    first_mark = 1 if case.recipe.has_background else 0
+    marked = labels >= first_mark if case.scan.mask else np.zeros_like(covered)
 
     n_marked = _per_cell(marked, side)
     is_foreground, is_measured = usable_cells(case, window)
     is_covered = _per_cell(covered, side) == area
+    n_annotated = _per_cell(labels != IGNORED, side)
+    is_annotated = n_annotated > area // 2
+    is_kept = is_foreground & is_measured & is_covered
     pixel_counts = {
         "all": labels.size,
         "marked": count(marked),
@@ -110,13 +114,15 @@ def label_cells(
         "unmeasured": count(is_foreground & ~is_measured) * area,
         "marked unmeasured": n_marked[is_foreground & ~is_measured].sum(),
         "uncovered": count(is_foreground & is_measured & ~is_covered) * area,
+        "unannotated": count(is_kept & ~is_annotated) * area,
+        "marked unannotated": n_marked[is_kept & ~is_annotated].sum(),
         "marked edge": count(marked) - n_marked.sum(),
     }
     if side > 1:
-        # A region that is more than half marked takes the class with the most pixels in it.
-        areas = np.array([_per_cell(labels == code, side) for code in range(1, n_classes)])
-        labels = np.where(areas.sum(axis=0) > area // 2, areas.argmax(axis=0) + 1, 0)
-    kept = np.where(is_foreground & is_measured & is_covered, labels, UNKNOWN)
+        # If most of a region's annotated pixels are marked, its largest mark gives its class.
+        areas = np.array([_per_cell(labels == code, side) for code in range(first_mark, n_classes)])
+        labels = np.where(2 * areas.sum(axis=0) > n_annotated, areas.argmax(axis=0) + first_mark, 0)
+    kept = np.where(is_kept & is_annotated, labels, UNKNOWN)
     return kept, Counter({reason: int(n_pixels) for reason, n_pixels in pixel_counts.items()})
 
 

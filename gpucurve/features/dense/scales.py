@@ -6,9 +6,10 @@ from gpucurve.errors import keyword
 from gpucurve.features.cohort import MOST_ZOOM, Cohort
 
 
-def choose_step_mm(cohort: Cohort) -> float | None:
+def choose_step_mm(cohort: Cohort, *, in_slice: bool = False) -> float | None:
     """Return the step asked for, or else the median over the scans of their finest spacing."""
-    spacings = [survey.finest_mm for survey in cohort.surveys if survey.finest_mm]
+    finest = [it.in_slice_mm if in_slice else it.finest_mm for it in cohort.surveys]
+    spacings = [*filter(None, finest)]
     if not spacings:
         if cohort.options.step_mm:
             cohort.problems.add(
@@ -16,11 +17,11 @@ def choose_step_mm(cohort: Cohort) -> float | None:
             )
         return None
     step = cohort.options.step_mm or statistics.median_low(spacings)
-    for survey in cohort.surveys:
-        if survey.finest_mm and not 1 / MOST_ZOOM <= step / survey.finest_mm <= MOST_ZOOM:
+    for survey, spacing in zip(cohort.surveys, finest, strict=True):
+        if spacing and not 1 / MOST_ZOOM <= step / spacing <= MOST_ZOOM:
             cohort.problems.add(
                 survey.case.place,
-                f"the voxels are {survey.finest_mm:.3g} mm apart, which differs from the step of "
+                f"the voxels are {spacing:.3g} mm apart, which differs from the step of "
                 f"{step:.3g} mm by a factor of more than {MOST_ZOOM}. Check the file's units, or "
                 "`step_mm`.",
             )

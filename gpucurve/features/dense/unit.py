@@ -51,9 +51,10 @@ class Region(Unit):
 
     def extractor(self, cohort: "Cohort") -> Extractor:
         from gpucurve.features.dense.extractor import GridExtractor
-        from gpucurve.features.dense.scales import choose_region_size
+        from gpucurve.features.dense.scales import choose_region_size, choose_step_mm
 
-        return GridExtractor(self, cohort, region_size=choose_region_size(cohort))
+        side, step_mm = choose_region_size(cohort), choose_step_mm(cohort, in_slice=True)
+        return GridExtractor(self, cohort, region_size=side, step_mm=step_mm)
 
     def grid_features(self, recipe: Recipe, wanted: Sequence[Feature]) -> "GridFeatures":
         from gpucurve.features.dense.regions import RegionFeatures
@@ -69,7 +70,11 @@ class Region(Unit):
 def _methods_sentence(subject: str, recipe: Recipe, n_features: int) -> str:
     if recipe.microns_per_pixel:
         subject += f", at {recipe.microns_per_pixel:.3g} microns per pixel,"
+    elif recipe.region_size and recipe.step_mm:
+        subject += f", at about {recipe.step_mm:.3g} mm per pixel,"
     sentence = f"{subject} was described by {counted(n_features, 'feature')}"
+    if recipe.unmarked == "ignore":
+        return f"{sentence}, within the annotated tissue."
     if recipe.roi:
         return f"{sentence}, within a region of interest."
     if recipe.background in ("air", "glass"):

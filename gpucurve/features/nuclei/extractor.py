@@ -1,26 +1,33 @@
 """Turn each case into one row, which describes the arrangement of its nuclei in microns."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gpucurve.data.notes import Note, NoteKind
-from gpucurve.errors import InputError, keyword, listing
+from gpucurve.errors import InputError, keyword
 from gpucurve.features.case.each_case import ParallelMap, run_each
 from gpucurve.features.case.preparation import PreparedCase, prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
+from gpucurve.features.naming import note_naming
 from gpucurve.features.nuclei.detection import USUAL_MICRONS, check_detectable, find_nuclei
-from gpucurve.features.nuclei.given_points import microns_per_pixel, read_given_points
+from gpucurve.features.nuclei.given_points import (
+    microns_per_pixel,
+    pixel_microns_xy,
+    read_given_points,
+)
 from gpucurve.features.nuclei.graph_features import choose_features, graph_features
 from gpucurve.features.nuclei.unit import NucleiRecipe
 from gpucurve.features.unit import Extractor, Unit
-from gpucurve.io.images.scan import Scan
+from gpucurve.io.images.scan import Resolution, Scan
 from gpucurve.parallel.executors import Workers
 
 WORKING_MICRONS = 1.0  # The detector was fitted at this resolution.
+SAME_AREA = 1.1
 
 
 class NucleiExtractor(Extractor):
@@ -43,32 +50,35 @@ class NucleiExtractor(Extractor):
 
         self._given: list[np.ndarray] | None = None  # Each case's x and y, in microns.
         if self.recipe.nuclei == "points":
-            self._given, source = read_given_points(
+            self._given, self._source_note = read_given_points(
                 self._surveys, options.point_class, cohort.problems
             )
         elif recipe.stained:
             kind = "lymphocyte-like nuclei" if self.recipe.nuclei == "lymphocytes" else "nuclei"
             source = f"The {kind} were detected in the images."
+            self._source_note = Note.public(source, NoteKind.NUCLEI)
         else:
             raise InputError(
                 f"{cohort.manifest.path}: nuclei can be detected only in bright colour pictures of "
                 "H&E, and these images are not. Give the nuclei's centres in a 'points' column."
             )
-        self._source_note = Note(source, NoteKind.NUCLEI)
         _check_images(cohort, will_detect=self._given is None)
         cohort.problems.raise_if_any()
 
     def measure(self, indexes: Sequence[int], workers: Workers) -> Iterator[CaseRows]:
         surveys = {index: self._surveys[index] for index in indexes}
         cases = {
-            index: replace(survey.case, microns_per_pixel=microns_per_pixel(survey))
+            index: survey.case
+            if survey.microns_per_pixel
+            else replace(survey.case, microns_per_pixel=USUAL_MICRONS)
             for index, survey in surveys.items()
         }
-        return run_each(workers, cases, self.measure_case, WORKING_MICRONS)
+        return run_each(workers, cases, self.measure_case, Resolution(WORKING_MICRONS))
 
     def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
         survey, picture = self._surveys[index], None
-        size_microns = np.multiply(survey.shape[:0:-1], microns_per_pixel(survey))
+        size_microns = np.multiply(survey.shape[:0:-1], pixel_microns_xy(survey))
+        area = size_microns.prod()
         centres = None if self._given is None else self._given[index]
         has_thumbnail = gets_thumbnail(index, len(self._surveys))
         if centres is None or survey.roi or has_thumbnail:
@@ -80,6 +90,7 @@ class NucleiExtractor(Extractor):
                 centres *= size_microns / scan.shape[:0:-1]
             if self._given is None or survey.roi:
                 centres = centres[_is_on_tissue(case, centres / size_microns)]
+                area *= case.tissue.mean()
             else:  # Given points count even where the image looks like glass.
                 case = replace(case, tissue=np.ones_like(case.tissue))
             if has_thumbnail:
@@ -92,6 +103,7 @@ class NucleiExtractor(Extractor):
             features={name: np.array([value]) for name, value in values.items()},
             labels=np.array([self.classes.code(survey.case.label or "")]),
             weights=np.ones(1),
+            pixel_counts=Counter(searched=round(area / WORKING_MICRONS**2)),
             thumbnail=picture,
         )
 
@@ -102,17 +114,30 @@ class NucleiExtractor(Extractor):
                 f"No image states its resolution, so {USUAL_MICRONS} microns per pixel (20x) was "
                 "assumed. If that is wrong, add a 'microns_per_pixel' column to the manifest."
             )
-            notes.append(Note(text, NoteKind.RESOLUTION))
+            notes.append(Note.public(text, NoteKind.RESOLUTION))
+        if self.recipe.features == ["default"] and _areas_differ_by_class(measured):
+            for rows in measured:
+                del rows.features["count"]
+            text = (
+                "The classes differ in the area that was searched for nuclei, which the feature "
+                "'count' would give away. It was left out. To keep it, give "
+                f"{keyword('features', 'all')}."
+            )
+            notes.append(Note.public(text, NoteKind.LEFT_OUT))
         pairs = zip(self._surveys, measured, strict=True)
         if sparse := [
             it.case.name for it, rows in pairs if np.isnan([*rows.features.values()]).any()
         ]:
-            text = (
-                f"In {len(sparse):,} of {len(measured):,} cases ({listing(sparse, 3)}) there are "
-                "too few nuclei for some features, which are left missing."
-            )
-            notes.append(Note(text, NoteKind.NUCLEI))
+            text = "In {} there are too few nuclei for some features, which are left missing."
+            notes.append(note_naming(text, sparse, "case", NoteKind.NUCLEI))
         return notes
+
+
+def _areas_differ_by_class(measured: Sequence[CaseRows]) -> bool:
+    labels = np.concatenate([rows.labels for rows in measured])
+    areas = np.array([rows.pixel_counts["searched"] for rows in measured])
+    means = [areas[labels == code].mean() for code in np.unique(labels)]
+    return bool(max(means) > SAME_AREA * min(means))
 
 
 def _check_options(cohort: Cohort) -> None:

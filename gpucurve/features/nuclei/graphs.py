@@ -59,7 +59,8 @@ def build_graphs(points: np.ndarray) -> Graphs:
     )
     # Qhull leaves out a point that all but coincides with another. The tree must still reach it.
     edges = np.vstack([_sides(triangles), mesh.coplanar[:, [0, 2]]])
-    lengths = sparse.coo_array((_lengths(points, edges), edges.T), shape=(len(points),) * 2)
+    ends = edges.T.astype(np.int32)  # Before 1.17.1, SciPy's spanning tree takes no wider index.
+    lengths = sparse.coo_array((_lengths(points, edges), ends), shape=(len(points),) * 2)
     return Graphs(
         cell_areas=cells[0],
         cell_perimeters=cells[1],

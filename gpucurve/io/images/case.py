@@ -17,10 +17,16 @@ class Case:
         None for a case that has a `label`, or in which nothing is marked.
     roi : Path or None
         The region of interest, as a mask or as outlines.
+    roi_names : tuple of str
+        The structures or values of that file which make up the region. If empty, all of them do.
     points : Path or None
         A table of nuclei. It need not exist unless it is used.
+    points_encoding : str or None
+        That table's encoding, if it is not UTF-8.
     microns_per_pixel : float or None
         The images' own resolution, if the user has stated it.
+    drawn_on : {"shown", "stored"} or None
+        As the option of that name, for images that viewers turn or crop.
     place : str
         Where the case is listed, such as the manifest and its line. Messages begin with it.
     """
@@ -30,9 +36,12 @@ class Case:
     images: Mapping[str, Path]
     mask: Path | None = None
     roi: Path | None = None
+    roi_names: tuple[str, ...] = ()
     points: Path | None = None
+    points_encoding: str | None = None
     label: str | None = None
     microns_per_pixel: float | None = None
+    drawn_on: str | None = None
     place: str = ""
 
     @property

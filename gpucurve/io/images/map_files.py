@@ -1,6 +1,7 @@
 """A probability map and its files: NIfTI for a scan, or else TIFF with GeoJSON for QuPath."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from gpucurve.io.images.raster import Raster, Shape, nearest_pixels
 from gpucurve.io.store.atomic import replacing
 
 TILE = (256, 256)
+ORIENTATION_TAG = 274
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -21,9 +23,10 @@ class ProbabilityMap:
     ----------
     probabilities : float32, (n_maps, slices, rows, columns)
         With two classes there is one map, of the second class. With more, each class has a map.
-        Cells that were left out have 0.
+        Air, glass and what is outside the region of interest have 0. Where an image has no value,
+        the probability is NaN.
     classes : int8, (slices, rows, columns)
-        Each cell's index in `class_names`, or -1 for air, glass and incomplete regions at the edge.
+        Each cell's index in `class_names`, or -1 if it was not scored.
     outlined : range
         The classes that get an outline: all of them, except the background of masks.
     image : Raster
@@ -62,6 +65,12 @@ def map_names(stem: str, image: Raster, n_classes: int) -> list[str]:
     return [*maps, f"{stem}_outlines.geojson"] if is_2d_picture else maps
 
 
+def stem_of_map(name: str) -> str | None:
+    """Return the stem for which `map_names` could list this file, with any model."""
+    match = re.fullmatch(r"(.+)_(probability(_\d+)?\.(tif|nii\.gz)|outlines\.geojson)", name)
+    return match[1] if match else None
+
+
 def write_map(result: ProbabilityMap, paths: Sequence[Path], colours: np.ndarray) -> None:
     """Write the files that `map_names` lists. `colours` has 8-bit RGB for each class."""
     write = _write_tiff if result.image.affine is None else _write_nifti
@@ -74,18 +83,10 @@ def write_map(result: ProbabilityMap, paths: Sequence[Path], colours: np.ndarray
 
 
 def _write_nifti(result: ProbabilityMap, index: int, path: Path) -> None:
-    import SimpleITK as sitk
+    from gpucurve.io.images.formats.nifti import write_nifti
 
-    affine, spacing = result.image.affine, result.image.spacing_mm
-    assert affine is not None
-    assert spacing is not None
-    image = sitk.GetImageFromArray(
-        result.stretched(result.probabilities[index], result.image.shape[1:])
-    )
-    image.SetSpacing(spacing[::-1].tolist())
-    image.SetOrigin(affine[:3, 3].tolist())
-    image.SetDirection((affine[:3, :3] / spacing)[:, ::-1].ravel().tolist())
-    sitk.WriteImage(image, path)
+    image = result.image
+    write_nifti(result.stretched(result.probabilities[index], image.shape[1:]), image, path)
 
 
 def _write_tiff(result: ProbabilityMap, index: int, path: Path) -> None:
@@ -96,7 +97,7 @@ def _write_tiff(result: ProbabilityMap, index: int, path: Path) -> None:
     if not (image.is_slide or image.streamed):
         values, pixel = result.stretched(values, image.shape[1:]), (1.0, 1.0)
     name = result.class_names[index - len(result.probabilities)]
-    microns = image.microns_per_pixel
+    microns = np.multiply(pixel[::-1], (1, image.pixel_aspect)) * (image.microns_per_pixel or 0)
     tifffile.imwrite(
         path,
         values[0] if len(values) == 1 else values,
@@ -105,17 +106,19 @@ def _write_tiff(result: ProbabilityMap, index: int, path: Path) -> None:
         compressionargs={"level": 1},
         tile=TILE if max(values.shape) > 4 * TILE[0] else None,
         bigtiff=values.nbytes > 2**31,
-        resolution=(1e4 / (microns * pixel[1]), 1e4 / (microns * pixel[0])) if microns else None,
-        resolutionunit="CENTIMETER" if microns else None,
+        resolution=tuple(1e4 / microns) if microns.all() else None,
+        resolutionunit="CENTIMETER" if microns.all() else None,
+        extratags=[(ORIENTATION_TAG, "H", 1, image.orientation, False)],
         metadata={"class": name, "image_pixels_a_pixel_yx": pixel},
         maxworkers=1,
     )
 
 
 def _outlines(result: ProbabilityMap, colours: np.ndarray) -> dict[str, object]:
-    """Return one annotation for each class, along the edges of its cells, in the image's pixels."""
+    """Return one annotation for each class, along the edges of its cells, as QuPath would."""
     import shapely
 
+    size, origin = result.image.shape[:0:-1], (result.image.scanned_area or (0, 0))[:2]
     features = []
     for code in result.outlined:
         # Along each row, a run of the class begins and ends wherever the row changes.
@@ -123,7 +126,8 @@ def _outlines(result: ProbabilityMap, colours: np.ndarray) -> dict[str, object]:
         if len(rows):
             runs = shapely.box(ends[::2], rows[::2], ends[1::2], rows[::2] + 1)
             area = shapely.transform(
-                shapely.union_all(runs).simplify(0), lambda xy: xy * result.cell_px[::-1]
+                shapely.union_all(runs).simplify(0),
+                lambda xy: np.minimum(xy * result.cell_px[::-1], size) - origin,
             )
             classification = {"name": result.class_names[code], "color": colours[code].tolist()}
             properties = {"objectType": "annotation", "classification": classification}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,20 @@ Reader: TypeAlias = Callable[[Window], np.ndarray]
 
 ChannelKind: TypeAlias = Literal["separate", "colour", "series"]
 
+Box: TypeAlias = tuple[float, ...]
+"""The left, top, right and bottom of a rectangle, in pixels of the finest level."""
+
 BLOCK_PIXELS = 2**22
+# Scanners of one magnification differ by this fraction. Resampling for so little would only blur.
+SAME_RESOLUTION = 0.02
+
+
+class NiftiForms(NamedTuple):
+    """The codes of a NIfTI file's two affines, and its qform if that disagrees with its sform."""
+
+    sform_code: int
+    qform_code: int
+    other_affine: np.ndarray | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +50,18 @@ class Raster:
         Whether the channels are unrelated, red, green and blue, or time points.
     affine : ndarray, (4, 4), or None
         For a scan, the matrix from (slice, row, column, 1) to LPS coordinates in millimetres.
+    frame_of_reference : str
+        For DICOM, the UID of the space that its positions are in.
     microns_per_pixel : float or None
-        For a microscope image, where the file states it.
+        For a microscope image, a pixel's width, where the file states it.
+    pixel_aspect : float
+        For a microscope image, a pixel's height over its width.
+    unknown_unit : str
+        The unit of the pixels' size, if the file states one that is not understood.
+    orientation : int
+        The EXIF or TIFF tag that tells viewers how to turn the picture. `read` ignores it.
+    scanned_area : Box or None
+        For a slide, its bounds, if they do not start at its corner.
     levels : tuple of Raster
         For a pyramid or a rescaled image, the levels that the file stores, finest first.
     source : Raster or None
@@ -51,6 +74,19 @@ class Raster:
         Whether `read` goes to the file each time, because the whole may not fit in memory.
     names : mapping
         For a mask, the class that each value stands for, where the file names them.
+    segments : function
+        For a mask of segments, gives the names that each value stands for, smallest segment first.
+        Where segments overlap, the value is none of those in `names`.
+    is_structure_set : bool
+        Whether a mask is a DICOM RTSTRUCT or SEG.
+    outermost : tuple of str, or None
+        For outlines, the classes that have one which lies in no outline of another class.
+    is_inverted : bool
+        For a mask, whether viewers show its zeros brighter than its other values.
+    palette : bytes
+        For a picture that is a mask, the red, green and blue of each index.
+    is_read_anew : bool
+        Whether gpucurve 0.1.0 gave other values for this image, which its models would expect.
     oddities : tuple of str
         What to tell the user about the file, as plural phrases like "outlines outside the image".
     """
@@ -61,13 +97,25 @@ class Raster:
     n_channels: int = 1
     channel_kind: ChannelKind = "separate"
     affine: np.ndarray | None = None
+    nifti: NiftiForms | None = None
+    frame_of_reference: str = ""
     microns_per_pixel: float | None = None
+    pixel_aspect: float = 1.0
+    unknown_unit: str = ""
+    orientation: int = 1
+    scanned_area: Box | None = None
     levels: tuple["Raster", ...] = ()
     source: "Raster | None" = None
     slice_pixels: float = 1.0
     is_slide: bool = False
     streamed: bool = False
     names: Mapping[float, str] = field(default_factory=dict)
+    segments: Callable[[], Mapping[float, tuple[str, ...]]] = dict
+    is_structure_set: bool = False
+    outermost: tuple[str, ...] | None = None
+    is_inverted: bool = False
+    palette: bytes = b""
+    is_read_anew: bool = False
     oddities: tuple[str, ...] = ()
 
     @property
@@ -83,6 +131,21 @@ class Raster:
         spacing = " x ".join(f"{mm:.4g}" for mm in self.spacing_mm[::-1])
         origin = ", ".join(f"{mm + 0:.5g}" for mm in self.affine[:3, 3])
         return f"{size} voxels of {spacing} mm, origin ({origin})"
+
+
+def aspect_of(width: float, height: float) -> float:
+    """Return a pixel's height over its width: 1 if they are nearly equal, or either is unknown."""
+    return height / width if width and height and abs(height / width - 1) > SAME_RESOLUTION else 1.0
+
+
+def corners_of(shape: Shape) -> np.ndarray:
+    """Return a volume's eight corner voxels, as columns that an affine can multiply."""
+    return np.array([(*corner, 1) for corner in itertools.product(*((0, n - 1) for n in shape))]).T
+
+
+def voxels_apart(first: np.ndarray, second: np.ndarray, shape: Shape) -> float:
+    """Return how far apart two affines put any voxel of a volume, in voxels of the first."""
+    return float(abs((np.linalg.solve(first, second) - np.eye(4)) @ corners_of(shape)).max())
 
 
 def whole_window(shape: Shape) -> Window:

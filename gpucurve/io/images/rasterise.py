@@ -1,18 +1,25 @@
 """Turn outlines into a mask, one window at a time."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.formats.outlines import read_outlines
-from gpucurve.io.images.raster import Raster, Shape, Window, window_shape
+from gpucurve.io.images.formats.outlines import read_drawing
+from gpucurve.io.images.orientation import as_stored, is_drawn_as_shown, turned
+from gpucurve.io.images.raster import Box, Raster, Shape, Window, window_shape
+from gpucurve.io.images.scanned_area import origin_of
 
 TEST_EACH_PIXEL_BELOW = 32 * 32
+NESTED = 0.9  # An outline is inside another if this fraction of its area is.
 
 
-def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
+def open_outlines(
+    path: Path, image: Raster, shape: Shape, drawn_on: str | None = None, only: Sequence[str] = ()
+) -> Raster:
     """Return the mask of the outlines drawn on an image, as it is when rescaled to `shape`.
 
     A pixel belongs to an outline that holds its centre, and to the innermost if there are several.
@@ -21,22 +28,36 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
         raise InputError(
             f"{path} holds 2-D outlines, but {image.path} has {image.geometry()}. Give a 3-D mask."
         )
-    drawn = read_outlines(path)
+    if is_drawn_as_shown(str(path), image, drawn_on):
+        shown, resized = (
+            turned(it, image.orientation) for it in (image, replace(image, shape=shape))
+        )
+        return as_stored(open_outlines(path, shown, resized.shape, only=only), image)
+    drawn, usual = read_drawing(path)
     outlines = [outline for outline in drawn if not outline.area.is_empty]
     if drawn and not outlines:
         raise InputError(f"{path} holds only points and lines. Outline the areas to label.")
+    wanted = {name.casefold() for name in only}
+    n_areas = len(outlines)
+    if any(outline.name.casefold() in wanted for outline in outlines):
+        outlines = [it for it in outlines if it.name.casefold() in wanted or it.name == "Ignore*"]
     outlines.sort(key=lambda outline: (-_enclosed_area(outline.area), outline.name))
     names = sorted({outline.name for outline in outlines})
     values = [names.index(outline.name) + 1 for outline in outlines]
     scale = np.divide(shape, image.shape)[:0:-1]
-    areas = shapely.transform(
-        np.array([area for _, area in outlines], object), lambda xy: xy * scale
-    )
+    as_drawn = np.array([area for _, area in outlines], object)
+
+    def share_in(box: Box) -> float:
+        inside = shapely.intersection(as_drawn, shapely.box(*box))
+        return float(shapely.area(inside).sum() / shapely.area(as_drawn).sum())
+
+    origin = origin_of(path, image.scanned_area if outlines else None, share_in, usual, drawn_on)
+    areas = shapely.transform(as_drawn, lambda xy: (xy + origin) * scale)
     tree = shapely.STRtree(areas)
 
     n_inside = len(tree.query(shapely.box(0, 0, shape[2], shape[1]), "intersects"))
     if outlines and not n_inside:
-        left, top, right, bottom = shapely.total_bounds(areas) / np.tile(scale, 2)
+        left, top, right, bottom = shapely.total_bounds(as_drawn)
         raise InputError(
             f"{path} has outlines from ({left:.0f}, {top:.0f}) to ({right:.0f}, {bottom:.0f}), "
             f"outside the {image.geometry()} of {image.path}. Pair it with its own image."
@@ -52,13 +73,11 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
             shapely.prepare(area)
             left, top, right, bottom = np.floor(area.bounds).astype(int)
             corner = max(left, 0), max(top, 0)
-            _paint(
-                mask[corner[1] : bottom + 1, corner[0] : right + 1], *corner, area, values[index]
-            )
+            paint(mask[corner[1] : bottom + 1, corner[0] : right + 1], *corner, area, values[index])
         return mask[np.newaxis, np.newaxis]
 
     unused = {
-        "points, lines or detected objects, which were not used": len(drawn) - len(outlines),
+        "points, lines or detected objects, which were not used": len(drawn) - n_areas,
         "outlines outside the image": len(outlines) - n_inside,
     }
     return Raster(
@@ -67,8 +86,22 @@ def open_outlines(path: Path, image: Raster, shape: Shape) -> Raster:
         read=read,
         streamed=True,
         names=dict(enumerate(names, start=1)),
+        outermost=tuple(
+            name
+            for value, name in enumerate(names, start=1)
+            if _has_outermost(tree, np.equal(values, value))
+        ),
         oddities=tuple(what for what, count in unused.items() if count),
     )
+
+
+def _has_outermost(tree: shapely.STRtree, is_own: np.ndarray) -> bool:
+    """Return whether any of a class's outlines is not inside one of another class."""
+    for area in tree.geometries[is_own]:
+        others = (tree.geometries[index] for index in tree.query(area) if not is_own[index])
+        if not any(it.intersection(area).area > NESTED * area.area for it in others):
+            return True
+    return False
 
 
 def _enclosed_area(area: shapely.Geometry) -> float:
@@ -78,7 +111,7 @@ def _enclosed_area(area: shapely.Geometry) -> float:
     )
 
 
-def _paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value: int) -> None:
+def paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value: int) -> None:
     """Paint an area on part of a mask. Halving it leaves only the edge's pixels to test."""
     height, width = part.shape
     box = shapely.box(left, top, left + width, top + height)
@@ -90,8 +123,8 @@ def _paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value:
         y, x = np.ogrid[top : top + height, left : left + width]
         part[shapely.contains_xy(area, x + 0.5, y + 0.5)] = value
     elif height > width:
-        _paint(part[: height // 2], left, top, area, value)
-        _paint(part[height // 2 :], left, top + height // 2, area, value)
+        paint(part[: height // 2], left, top, area, value)
+        paint(part[height // 2 :], left, top + height // 2, area, value)
     else:
-        _paint(part[:, : width // 2], left, top, area, value)
-        _paint(part[:, width // 2 :], left + width // 2, top, area, value)
+        paint(part[:, : width // 2], left, top, area, value)
+        paint(part[:, width // 2 :], left + width // 2, top, area, value)

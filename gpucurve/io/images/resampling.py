@@ -6,17 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpucurve.errors import InputError
 from gpucurve.io.images.raster import (
     Raster,
+    Reader,
     Shape,
     Window,
     nearest_pixels,
     whole_window,
     window_shape,
 )
-
-SAME_GRID_VOXELS = 0.05
 
 
 def rescaled(image: Raster, shape: Shape, *, nearest: bool = False) -> Raster:
@@ -25,7 +23,8 @@ def rescaled(image: Raster, shape: Shape, *, nearest: bool = False) -> Raster:
     A new pixel is the mean of the area that it covers, or with `nearest` the value at its centre.
     """
     levels = image.levels or (image,)
-    source = next((level for level in levels[::-1] if level.shape[2] >= shape[2] - 2), levels[0])
+    finer = (it for it in levels[::-1] if (np.subtract(it.shape, shape) >= -2).all())
+    source = next(finer, levels[0])
     if source.shape == shape:
         return replace(image, shape=shape, levels=levels, read=source.read)
     scales = np.divide(source.shape, shape)[1:]
@@ -61,49 +60,9 @@ def _overlaps(part: slice, scale: float, length: int) -> tuple[slice, np.ndarray
     return slice(used[0], used[-1] + 1), matrix
 
 
-def aligned(other: Raster, image: Raster, *, is_mask: bool, outside: float = np.nan) -> Raster:
-    """Return a mask or a further sequence on an image's grid, with `outside` where it has no value.
-
-    Scans are matched in physical space. Files that state no geometry must have the same size.
-    """
-    both = f"{other.path} has {other.geometry()}, but {image.path} has {image.geometry()}"
-    if other.affine is None or image.affine is None:
-        if other.shape == image.shape:
-            return other
-        raise InputError(f"{both}. Save them at the same size.")
-
-    are_2d = other.shape[0] == image.shape[0] == 1
-    if are_2d and other.shape != image.shape and _lacks_geometry(other.affine):
-        raise InputError(f"{both}. Save them at the same size.")
-
-    to_other = np.linalg.inv(other.affine) @ image.affine
-    corners = np.array([(*corner, 1) for corner in np.ndindex(2, 2, 2)]).T
-    corners[:3] *= np.subtract(image.shape, 1)[:, None]
-    mapped = (to_other @ corners)[:3]
-    if other.shape == image.shape:
-        if abs(mapped - corners[:3]).max() < SAME_GRID_VOXELS:
-            return other
-        if _lacks_geometry(other.affine):
-            raise InputError(
-                f"{both}. The first file has lost its origin, spacing and direction. Copy them "
-                "from the second."
-            )
-    if (mapped.max(axis=1) < -0.5).any() or (mapped.min(axis=1) + 0.5 > other.shape).any():
-        raise InputError(f"{both}, and they do not overlap. Check that they belong to one scan.")
-
-    return replace(
-        other,
-        shape=image.shape,
-        affine=image.affine,
-        levels=(),
-        source=other,
-        read=functools.partial(_resample, other, to_other, 0 if is_mask else 1, outside),
-    )
-
-
-def _lacks_geometry(affine: np.ndarray) -> bool:
-    """Return whether this is the geometry of an array that was saved without one."""
-    return np.array_equal(abs(affine), np.eye(4)[:, [2, 1, 0, 3]])
+def resampled(source: Raster, to_source: np.ndarray, order: int, outside: float) -> Reader:
+    """Return a reader of a scan on another grid, given the matrix from that grid's voxels."""
+    return functools.partial(_resample, source, to_source, order, outside)
 
 
 def _resample(

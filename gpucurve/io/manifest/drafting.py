@@ -8,11 +8,15 @@ from pathlib import Path
 
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, counted, listing
-from gpucurve.io.manifest.grouping import patients_of
+from gpucurve.io.manifest.dicom_files import stated_patients
+from gpucurve.io.manifest.grouping import class_folders, patients_of
 from gpucurve.io.manifest.options import DraftOptions
 from gpucurve.io.manifest.pairing import Pairing, pair_files
+from gpucurve.io.manifest.second_outlines import outlines_among
 from gpucurve.io.store.csv_writer import write_csv
 from gpucurve.io.store.destinations import claim_files
+from gpucurve.io.tables.categories import is_determined
+from gpucurve.io.tables.frame import Texts
 
 
 def write_draft(folder: Path, output: Path, options: DraftOptions) -> list[Note]:
@@ -23,15 +27,31 @@ def write_draft(folder: Path, output: Path, options: DraftOptions) -> list[Note]
         raise InputError(f"{output} exists, or is not a CSV file. Give a new name, ending in .csv.")
     cases, unused = pair_files(folder)
     names = (os.path.relpath(path, folder.resolve()) for path in unused)
-    unpaired = Note(
-        f"No image was found for the masks {listing(names, 3)}.", NoteKind.MISSING_FILES
+    text = f"No image was found for {counted(len(unused), 'mask')}"
+    notes = (
+        [Note(f"{text}: {listing(names, 3)}.", NoteKind.MISSING_FILES, f"{text}.")]
+        if unused
+        else []
     )
-    notes = [unpaired] if unused else []
     if not cases:
         raise InputError(" ".join([f"No image was found in {folder}.", *notes]))
-    has_masks, keys = any(case.mask for case in cases), [case.key for case in cases]
-    patients, classes, patient_rule = patients_of(keys, has_masks, options.patient_pattern)
     sequences = sorted({name for case in cases for name in case.images})
+    if outlines := outlines_among(cases, sequences):
+        sequences = [name for name in sequences if name not in outlines]
+        text = "were left out, because they are outlines and would give the mask away."
+        notes.append(
+            Note(f"The files {listing(outlines)} {text}", NoteKind.LEFT_OUT, f"Some files {text}")
+        )
+
+    has_masks, keys = any(case.mask for case in cases), [case.key for case in cases]
+    paths, classes = (
+        ["/".join(filter(None, key)) for key in keys],
+        None if has_masks else class_folders(keys),
+    )
+    stated = stated_patients([next(iter(case.images.values())) for case in cases])
+    patients, patient_note = patients_of(paths, classes, stated, options.patient_pattern)
+    if not classes or is_determined(Texts.of(patients).codes, by=Texts.of(classes).codes):
+        classes = [""] * len(cases)
     headers = _image_headers(folder, sequences)
 
     def cell(path: Path | None) -> str:
@@ -45,18 +65,22 @@ def write_draft(folder: Path, output: Path, options: DraftOptions) -> list[Note]
         ["case", "patient", *headers, "mask" if has_masks else "label"],
         (
             [
-                "/".join(filter(None, case.key)),
+                path,
                 patient,
                 *(cell(case.images.get(name)) for name in sequences),
                 cell(case.mask) if has_masks else label,
             ]
-            for case, patient, label in zip(cases, patients, classes, strict=True)
+            for case, path, patient, label in zip(cases, paths, patients, classes, strict=True)
         ),
     )
     contents = f"{counted(len(cases), 'case')} of {counted(len(set(patients)), 'patient')}"
     return [
-        Note(f"{contents}, with the image columns {listing(headers)}.", NoteKind.READING),
-        Note(patient_rule, NoteKind.PATIENTS),
+        Note(
+            f"{contents}, with the image columns {listing(headers)}.",
+            NoteKind.READING,
+            f"{contents}.",
+        ),
+        patient_note,
         *notes,
         *_gap_notes(cases, sequences, classes),
     ]
@@ -87,16 +111,18 @@ def _gap_notes(
     if not any(case.mask for case in cases):
         taken = f"The labels are the folders' names: {listing(sorted(set(classes)))}."
         remedy = taken if all(classes) else "Fill in the label column."
-        yield Note(f"No mask was found. {remedy}", NoteKind.LABELS)
+        yield Note(f"No mask was found. {remedy}", NoteKind.LABELS, "No mask was found.")
     elif bare := ["/".join(case.key) for case in cases if not case.mask]:
         yield Note(
             f"No mask was found for {counted(len(bare), 'case')} ({listing(bare, 3)}). Fill in "
             "each path, or write 'none' if nothing is marked, or delete the row.",
             NoteKind.MISSING_FILES,
+            f"No mask was found for {counted(len(bare), 'case')}.",
         )
-    if short := ["/".join(case.key) for case in cases if len(case.images) < len(sequences)]:
+    if short := ["/".join(case.key) for case in cases if set(sequences) - set(case.images)]:
         yield Note(
             f"A sequence is missing in {counted(len(short), 'case')} ({listing(short, 3)}). Fill "
             "in its path.",
             NoteKind.MISSING_FILES,
+            f"A sequence is missing in {counted(len(short), 'case')}.",
         )

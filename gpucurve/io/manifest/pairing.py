@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.formats.opening import OUTLINES, PICTURES, SLIDES, TIFFS
+from gpucurve.io.manifest.dicom_files import is_dicom
 
 VOLUMES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm")
 SUFFIXES = "|".join(map(re.escape, (*VOLUMES, *PICTURES, *TIFFS, *SLIDES, *OUTLINES)))
@@ -94,24 +95,18 @@ def _files(root: Path) -> Iterator[tuple[Path, Key, bool]]:
         folders[:] = sorted(it for it in folders if not SKIPPED_FOLDER.fullmatch(it))
         here, names = Path(place), sorted(name for name in names if name[0] != ".")
         found = {here / it: match[1] for it in names if (match := FILE.fullmatch(it))}
-        slices = [here / it for it in names if _is_dicom(here / it)] if here != root else []
+        slices = [here / it for it in names if is_dicom(here / it)] if here != root else []
         if len(slices) > 1:
             found = {it: found[it] for it in found.keys() - slices} | {here: here.name}
         for path, name in sorted(found.items()):
             parts = path.parent.relative_to(root).parts
             roles = [*filter(None, map(ROLE_FOLDER.fullmatch, parts))]
-            if role := ROLE_IN_NAME[0].search(name) or ROLE_IN_NAME[1].search(name):
-                name, roles = name[: role.start()] + name[role.end() :], [*roles, role]
-            is_mask = any(role["mask"] for role in roles)
+            in_name = []  # The first gives the role: scan1_mask is the mask of scan1.
+            while role := ROLE_IN_NAME[0].search(name) or ROLE_IN_NAME[1].search(name):
+                name = name[: role.start()] + name[role.end() :]
+                in_name.append(role)
+            is_mask = any(role["mask"] for role in roles + in_name[:1])
             # A JSON file that is not named as a mask describes a data set or a scan.
             if path.suffix.lower() != ".json" or is_mask:
                 key = *(part for part in parts if not ROLE_FOLDER.fullmatch(part)), name
                 yield path, key, is_mask or path.suffix.lower() in OUTLINES
-
-
-def _is_dicom(path: Path) -> bool:
-    """Recognise a DICOM slice. Scanners often give it no suffix, or a number as its suffix."""
-    if re.fullmatch(r"\.?\d*", path.suffix) and path.is_file():
-        with path.open("rb") as file:
-            return file.read(132)[128:] == b"DICM"
-    return path.suffix.lower() in (".dcm", ".ima")

@@ -14,16 +14,24 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a new name beside `path` to write to, and rename it to `path` on success."""
     draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}-{path.name}")
     try:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:  # such as a full disk: name the file that the user knows of
+        with naming(path):
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Let an error, such as a full disk, name the path that the user knows of and not a draft."""
+    try:
+        yield
+    except OSError as error:
         if error.errno:
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def remove_drafts(folder: Path, pattern: str) -> None:

@@ -4,26 +4,39 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
-from gpucurve.data.dataset import Dataset
-from gpucurve.errors import InputError
+from gpucurve.data.dataset import ROW_FIELDS, Dataset
+from gpucurve.errors import InputError, listing
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.hdf5 import Format
 from gpucurve.io.store.note_kinds import stored_notes
 
 COHORT = Format("cohort", version=1, command="extract")
-ARRAYS = ("features", "labels", "patient_index", "weights")
-IMAGE_ARRAYS = ("case_index", "coordinates")
+REQUIRED = (
+    "features",
+    "labels",
+    "patient_index",
+    "weights",
+    "feature_names",
+    "class_names",
+    "patient_names",
+)
+FLAGS = ("has_patient_ids", "patients_confirmed")
 CHUNK_BYTES = 2**18
 FEATURE_CHUNK_BYTES = 2**13  # Small, so that sampling a few rows reads little else.
 CHECKED_ROWS = 2**22
-TEXTS = ("feature_names", "class_names", "patient_names", "case_names")
-NAMED_BY = {"labels": "class_names", "patient_index": "patient_names", "case_index": "case_names"}
+NAMED_BY = {
+    "labels": "class_names",
+    "patient_index": "patient_names",
+    "case_index": "case_names",
+    "site_index": "site_names",
+}
+TEXTS = ("feature_names", *NAMED_BY.values())
 
 
 def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
@@ -31,7 +44,8 @@ def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     claim_stored(Path(path), COHORT, may_replace=True)
     with COHORT.writing(Path(path)) as file:
         file.attrs["settings"] = json.dumps(dict(dataset.settings))
-        for name in ARRAYS + IMAGE_ARRAYS:
+        file.attrs.update({name: int(getattr(dataset, name)) for name in FLAGS})
+        for name in ROW_FIELDS:
             if (array := getattr(dataset, name)) is not None:
                 n_bytes = FEATURE_CHUNK_BYTES if name == "features" else CHUNK_BYTES
                 n_rows = n_bytes // max(array[:1].nbytes, 1)
@@ -49,36 +63,34 @@ def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
 def read_cohort(path: str | os.PathLike[str]) -> Dataset:
     """Read a file that `write_cohort` wrote, or that has its layout."""
     with open_cohort(Path(path)) as stored:
-        return in_memory(stored)
+        return stored.take(slice(None))
 
 
 @contextmanager
 def open_cohort(path: Path) -> Iterator[Dataset]:
     """Yield a dataset whose arrays are still in the file, and are read by slicing."""
     with COHORT.reading(path) as file:
-        about_notes = (
-            _texts(file[it]) if it in file else () for it in ("note_kinds", "shareable_notes")
-        )
-        dataset = Dataset(
-            notes=stored_notes(_texts(file["notes"]), *about_notes),
-            settings=json.loads(file.attrs.get("settings", "{}")),
-            thumbnails=json.loads(file["thumbnails"][()]) if "thumbnails" in file else {},
-            **{name: file[name] for name in ARRAYS},
-            **{name: file[name] for name in IMAGE_ARRAYS if name in file},
-            **{name: _texts(file[name]) for name in TEXTS},  # type: ignore[arg-type]
-        )
-        _check(path, dataset)
+        if absent := [name for name in REQUIRED if name not in file]:
+            raise InputError(f"{path} lacks {listing(absent)}, which every cohort file needs.")
+        _check(path, dataset := _stored_dataset(file))
         yield dataset
 
 
-def in_memory(stored: Dataset) -> Dataset:
-    """Read the arrays of a dataset that `open_cohort` yielded."""
-    arrays = {name: getattr(stored, name) for name in ARRAYS + IMAGE_ARRAYS}
-    return replace(stored, **{name: it[()] for name, it in arrays.items() if it is not None})
+def _stored_dataset(file: h5py.File) -> Dataset:
+    def texts(name: str) -> tuple[str, ...]:
+        return tuple(file[name].asstr()[()]) if name in file else ()
 
-
-def _texts(stored: h5py.Dataset) -> tuple[str, ...]:
-    return tuple(stored.asstr()[()])
+    parts: dict[str, Any] = {name: file[name] for name in ROW_FIELDS if name in file}
+    parts |= {name: texts(name) for name in TEXTS}
+    parts |= {name: bool(file.attrs[name]) for name in FLAGS if name in file.attrs}
+    if "case_index" in file and "case_names" not in file:
+        parts["case_names"] = tuple(map(str, range(file["case_index"][()].max() + 1)))
+    return Dataset(
+        notes=stored_notes(*map(texts, ("notes", "note_kinds", "shareable_notes"))),
+        settings=dict(json.loads(file.attrs.get("settings", "{}"))),
+        thumbnails=dict(json.loads(file["thumbnails"][()])) if "thumbnails" in file else {},
+        **parts,
+    )
 
 
 def _check(path: Path, dataset: Dataset) -> None:
@@ -86,17 +98,30 @@ def _check(path: Path, dataset: Dataset) -> None:
     wanted = len(dataset.labels), len(dataset.feature_names)
     if dataset.features.shape != wanted:
         raise InputError(f"{path}: features has the shape {dataset.features.shape}, not {wanted}.")
-    for name in ARRAYS + IMAGE_ARRAYS:
+    for name in ROW_FIELDS:
         if (array := getattr(dataset, name)) is None:
             continue
         if len(array) != wanted[0]:
             raise InputError(f"{path}: {name} has {len(array):,} rows, not {wanted[0]:,}.")
+        if _has_lost_chunks(array):
+            raise InputError(f"{path} is damaged: part of {name} is lost. Extract it again.")
         if name in NAMED_BY:
             n_names = len(getattr(dataset, NAMED_BY[name]))
             if array.dtype.kind not in "iu" or not _within(array, -1, n_names):
                 raise InputError(f"{path}: {name} must be whole numbers from 0 to {n_names - 1}.")
+    for name in TEXTS:
+        if "" in getattr(dataset, name):  # Zeroed bytes are read as empty text.
+            raise InputError(f"{path} is damaged: one of its {name} is empty. Extract it again.")
     if not _within(dataset.weights, 0, np.inf):
         raise InputError(f"{path}: weights must be finite and above 0.")
+
+
+def _has_lost_chunks(array: h5py.Dataset) -> bool:
+    """HDF5 gives zeros for a chunk whose size or address is lost, and checks no sum."""
+    if not array.fletcher32 or array.compression:
+        return False
+    is_short = array.id.get_storage_size() < array.nbytes
+    return is_short or bool(array.id.chunk_iter(lambda chunk: chunk.byte_offset == 0 or None))
 
 
 def _within(array: h5py.Dataset, above: float, below: float) -> bool:

@@ -13,6 +13,7 @@ import h5py
 import gpucurve
 from gpucurve.errors import InputError
 from gpucurve.io.store.atomic import replacing
+from gpucurve.io.store.heaps import has_whole_heaps
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Format:
 
     def matches(self, path: Path) -> bool:
         try:
+            if not has_whole_heaps(path):
+                return False
             with h5py.File(path) as file:
                 return str(file.attrs.get("format")) == self.name
-        except OSError:
+        except (OSError, RuntimeError, KeyError, ValueError):
             return False
 
     @contextmanager
@@ -59,7 +62,9 @@ class Format:
                         f"{self.version}. Upgrade gpucurve."
                     )
                 yield file
-        except (OSError, KeyError) as error:
+        except InputError:
+            raise
+        except (OSError, RuntimeError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is damaged ({error}). {remedy}") from error
 
 

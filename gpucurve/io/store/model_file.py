@@ -9,7 +9,7 @@ import numpy as np
 
 from gpucurve.io.store.hdf5 import Format
 
-MODEL = Format("model", version=1, command="train")
+MODEL = Format("model", version=2, command="train")
 
 Groups = Mapping[str, Mapping[str, np.ndarray]]
 

@@ -1,20 +1,19 @@
-"""Give each column its role as the label, the patient or a feature, and make the dataset."""
+"""Make a dataset, by giving each column its role: the label, the patient, the site or a feature."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.notes import Note, NoteKind
-from gpucurve.errors import InputError, keyword
-from gpucurve.io.tables.audit import audit
-from gpucurve.io.tables.categories import Categories, read_classes
+from gpucurve.errors import InputError
+from gpucurve.io.tables.categories import read_classes
 from gpucurve.io.tables.frame import Column, Frame
 from gpucurve.io.tables.identifiers import find_identifiers
 from gpucurve.io.tables.options import FeatureColumns, RoleOptions
-from gpucurve.io.tables.patients import NO_COLUMN, find_patient_column, read_patients, shared_stems
-from gpucurve.io.tables.selection import select_features
+from gpucurve.io.tables.patients import find_patients
+from gpucurve.io.tables.selection import covariate_columns, select_features
+from gpucurve.io.tables.sites import find_sites, given_sites
 
 
 def assemble(
@@ -22,13 +21,19 @@ def assemble(
     roles: RoleOptions,
     columns: FeatureColumns,
     *,
-    y: "Column | None" = None,
-    patients: "Column | None" = None,
+    y: Column | None = None,
+    patients: Column | None = None,
+    sites: Column | None = None,
     taken: Collection[str] = (),
     notes: Sequence[Note] = (),
+    check_rows: bool = False,
 ) -> Dataset:
-    """Make a dataset. `y` and `patients` replace columns, and those `taken` are not features."""
-    label, patient, pattern, taken = roles.label, roles.patient, roles.patient_pattern, set(taken)
+    """Make a dataset. `y`, `patients` and `sites` replace columns. Those `taken` are not features.
+
+    Patients whose names are in doubt are always refused. With `check_rows`, so are those whose
+    features are too much alike.
+    """
+    label, taken = roles.label, set(taken)
     if y is None:
         remedy = "Name the column of classes with `label`. "
         label = frame.require("label" if label is None else label, remedy)
@@ -36,46 +41,65 @@ def assemble(
         taken.add(label)
     classes = read_classes(frame, label or "y", y)
 
-    others = {name: column for name, column in frame.columns.items() if name not in taken}
-    kinds = find_identifiers(frame, others)
-    notes = [*notes, *classes.notes("Labels", NoteKind.LABELS)]
-    if patients is None and patient is None and frame.named:
-        patient = find_patient_column(frame, others, kinds, cutting=pattern is not None)
-        if patient is not None:
-            text = f"The column {patient!r} was taken for the patient."
-        else:
-            text = "No patient column was found, so each row counts as one patient."
-        notes.append(Note(text, NoteKind.PATIENTS))
-    if patient is not None and (patient in others or str(patient).casefold() != NO_COLUMN):
-        patient = frame.require(patient)
-        patients = frame.columns[patient]
-        taken.add(patient)
-    ids = _patient_ids(frame, patient or "patients", patients, pattern)
-    notes += ids.notes("Patient IDs", NoteKind.PATIENTS)
-    if patients is not None and not pattern and (advice := shared_stems(ids.names)):
-        notes.append(Note(f"{advice}.", NoteKind.PATIENTS))
+    kinds = find_identifiers(frame, (name for name in frame.columns if name not in taken))
+    stated = (
+        find_sites(frame, roles.site, kinds, roles.patient) if sites is None else given_sites(sites)
+    )
+    taken |= {stated.column} if stated and stated.column else set()
+    found = find_patients(
+        frame,
+        roles,
+        {name: kinds.get(name) for name in frame.columns if name not in taken},
+        labels=classes.codes,
+        sites=stated.found.codes if stated else None,
+        given=patients,
+    )
+    found.check_names()
+    # A column that only names the rows is listed among those that are left out.
+    if found.column and patients is None and (found.is_grouping or found.column not in kinds):
+        taken.add(found.column)
+    own_sites, site_notes = stated.of_patients(found.ids, frame.source) if stated else (None, [])
 
-    features = select_features(frame, columns, taken=taken, identifiers=kinds)
+    covariates = covariate_columns(frame, roles.covariates, taken)
+    features = select_features(
+        frame, columns, taken=taken, identifiers=kinds, covariates=covariates
+    )
+    if frame.lines is not None:
+        _refuse_totals(frame, features.values)
     dataset = Dataset(
         features=features.values,
         feature_names=features.names,
         labels=classes.codes,
         class_names=classes.names,
-        patient_index=ids.codes,
-        patient_names=ids.names,
+        patient_index=found.ids.codes,
+        patient_names=found.ids.names,
+        has_patient_ids=found.column is not None,
+        patients_confirmed=found.is_confirmed,
+        site_index=own_sites.codes if own_sites else None,
+        site_names=own_sites.names if own_sites else (),
         weights=np.ones(frame.n_rows),
+        notes=(
+            *notes,
+            *classes.notes("Labels", NoteKind.LABELS),
+            *found.notes,
+            *site_notes,
+            *features.notes,
+        ),
     )
-    return replace(dataset, notes=(*notes, *features.notes, *audit(dataset, frame.row)))
+    if check_rows:
+        found.check_rows(dataset)
+    return dataset
 
 
-def _patient_ids(
-    frame: Frame, name: str, column: "Column | None", pattern: str | None
-) -> Categories:
-    if column is not None:
-        return read_patients(frame, name, column, pattern)
-    if pattern is not None:
-        raise InputError(
-            f"{keyword('patient_pattern', pattern)} needs a column of IDs to cut the patients "
-            "from. Name it with `patient`."
-        )
-    return Categories(tuple(map(str, range(frame.n_rows))), np.arange(frame.n_rows))
+def _refuse_totals(frame: Frame, features: np.ndarray) -> None:
+    """Refuse a last row that sums or averages the others, with no word to say so."""
+    body, last = features[:-1, :8], features[-1, :8]
+    if len(body) < 10 or len(last) < 2:
+        return
+    sums = body.sum(axis=0)
+    for name, expected in (("sum", sums), ("mean", sums / len(body))):
+        is_equal = abs(last - expected) < 1e-4 * abs(expected)
+        if is_equal.all() and np.ptp(body, axis=0).all():
+            raise InputError(
+                f"{frame.place(len(body))}: this row holds the {name} of each column. Delete it."
+            )

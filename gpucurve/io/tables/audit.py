@@ -1,6 +1,7 @@
 """Check a dataset's features for what a researcher should know before trusting a forecast."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -10,15 +11,24 @@ from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import listing
 
 
-def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> list[Note]:
-    """Return notes on missing values, constant columns, duplicate rows and possible leaks."""
+def audited(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) -> Dataset:
+    """Add notes on missing values, constant columns, duplicate rows and possible leaks.
+
+    A kind of note that the dataset already has is not added again.
+    """
+    noted = {note.kind for note in dataset.notes}
+    added = (note for note in _findings(dataset, name_row) if note.kind not in noted)
+    return replace(dataset, notes=(*dataset.notes, *added))
+
+
+def _findings(dataset: Dataset, name_row: Callable[[int], str]) -> list[Note]:
     features, names = dataset.features, dataset.feature_names
     notes = []
 
     missing = np.isnan(features)
     if n_missing := np.count_nonzero(missing):
         notes.append(
-            Note(
+            Note.public(
                 f"{n_missing:,} of the {features.size:,} feature values are missing or infinite, "
                 f"in {listing(compress(names, missing.any(axis=0)))}. They are imputed from each "
                 "training subset alone.",
@@ -29,7 +39,7 @@ def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) ->
     lows, highs = _class_ranges(dataset)
     if (is_constant := ~(np.fmin.reduce(lows) < np.fmax.reduce(highs))).any():
         notes.append(
-            Note(
+            Note.public(
                 "These features are constant or empty, and so of no use: "
                 f"{listing(compress(names, is_constant))}.",
                 NoteKind.CONSTANT_FEATURES,
@@ -45,7 +55,7 @@ def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) ->
     )
     if len(lows) > 1 and separates.any():
         notes.append(
-            Note(
+            Note.public(
                 "Possible leak: the classes are separated perfectly by "
                 f"{listing(compress(names, separates))} alone. Exclude any feature that was "
                 "derived from the label.",
@@ -58,14 +68,9 @@ def audit(dataset: Dataset, name_row: Callable[[int], str] = "row {}".format) ->
         _duplicates(dataset) if dataset.coordinates is None else np.zeros((2, 0), int)
     )
     if len(copies):
-        notes.append(
-            Note(
-                f"Rows that exactly duplicate another patient's features: {len(copies):,}. The "
-                f"first is {name_row(copies[0])}, a copy of {name_row(originals[0])}. If they are "
-                "one sample entered twice, the error will look too low.",
-                NoteKind.DUPLICATES,
-            )
-        )
+        text = f"Rows that exactly duplicate another patient's features: {len(copies):,}."
+        example = f"The first is {name_row(copies[0])}, a copy of {name_row(originals[0])}."
+        notes.append(Note(f"{text} {example}", NoteKind.DUPLICATES, text))
     return notes
 
 

@@ -8,19 +8,28 @@ import numpy as np
 
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, counted, listing
-from gpucurve.io.tables.frame import Column, Frame, distinct_texts
+from gpucurve.io.tables.frame import Column, Frame, as_texts
 
 MOST_CLASSES = 64
 # Scores such as 0, 0.5, 1 are classes, but more fractions than this are a measurement.
 MOST_FRACTIONS = 10
 
 # "None" and "-" are absent on purpose: they are the names of real classes.
-BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "inf", "-inf"})
+BLANKS = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", "inf", "-inf"}
+    | {"[notavailable]", "[notapplicable]", "[notevaluated]", "[unknown]", "[discrepancy]"}
+)
 DECIMAL = re.compile(r"-?\d*[.,]?\d+(e[-+]?\d+)?")
 FRACTION = re.compile(r"[-+\u2212]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?")
 # Spaces, invisible characters and a closing full stop.
 IGNORED = re.compile(r"[\s\x00\u200b-\u200f\ufeff]|\.$")
 NEEDLESS_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
+INVISIBLE = re.compile(r"[\x00\u200b-\u200f\ufeff]")
+# Punctuation matters only between two numbers, and as the sign of a number.
+PUNCTUATION = re.compile(r"(?P<kept>(?<=\d)[-\s_./\u2013]+(?=\d)|^-(?=\d))|[-\s_./\u2013]+")
+LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
+DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+IRREGULAR_NUMBER = re.compile(r"\n(0\d|\n)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,49 +60,86 @@ class Categories:
         if not self.respelled:
             return []
         spelling, name = self.respelled[0]
-        text = (
-            f"{subject} that differ only in letter case, spaces or a full stop were joined, "
-            f"such as {spelling!r} and {name!r}."
-        )
-        return [Note(text, kind)]
+        text = f"{subject} that differ only in how they are written were joined"
+        return [Note(f"{text}, such as {spelling!r} and {name!r}.", kind, f"{text}.")]
 
 
-def categorise(column: Column) -> Categories:
+def categorise(column: Column, *, are_ids: bool = False) -> Categories:
     """Group a column's values, whatever their letter case and spaces."""
-    return merge_spellings(*distinct_texts(column))
+    texts = as_texts(column)
+    return merge_spellings(texts.values, texts.codes, are_ids=are_ids)
 
 
-def merge_spellings(values: list[str], codes: np.ndarray) -> Categories:
+def merge_spellings(values: list[str], codes: np.ndarray, *, are_ids: bool = False) -> Categories:
     """Merge the spellings of each value under the commonest one. `codes` index `values`.
+
+    IDs are also merged if they differ only in punctuation or leading zeros.
 
     Examples
     --------
     >>> merge_spellings(["10", "007", "7", "7.0", "NA"], np.arange(5))
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
+    >>> merge_spellings(["P-1", "P01", "1-11", "11-1"], np.arange(4), are_ids=True).codes
+    array([2, 2, 0, 1])
     """
-    spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
-    keys = [*map(_without_case_or_spaces, spellings)]
-    by_count = np.argsort(np.bincount(codes), kind="stable").tolist()
-    names = {keys[index]: spellings[index] for index in by_count if keys[index] not in BLANKS}
+    if (order := _order_if_regular(values)) is not None:
+        places = np.empty(len(values), np.intp)
+        places[order] = np.arange(len(values))
+        return Categories(tuple([values[index] for index in order]), places[codes])
 
-    ordered = sorted(names)
-    if all(map(DECIMAL.fullmatch, ordered)):
-        ordered.sort(key=lambda key: float(key.replace(",", ".")))
-    indexes = {key: index for index, key in enumerate(ordered)}
+    spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
+    plain = [*map(_without_case_or_spaces, spellings)]
+    keys = [*map(normalise_id, spellings)] if are_ids else plain
+    by_count = np.argsort(np.bincount(codes, minlength=len(values)), kind="stable").tolist()
+    chosen = {keys[index]: index for index in by_count if plain[index] not in BLANKS}
+
+    order = sorted(chosen.values(), key=plain.__getitem__)
+    if all(DECIMAL.fullmatch(plain[index]) for index in order):
+        order.sort(key=lambda index: float(plain[index].replace(",", ".")))
+    indexes = {keys[index]: place for place, index in enumerate(order)}
     return Categories(
-        names=tuple(names[key] for key in ordered),
+        names=tuple(spellings[index] for index in order),
         codes=np.array([indexes.get(key, -1) for key in keys])[codes],
         respelled=tuple(
-            (spelling, names[key])
+            (spelling, spellings[chosen[key]])
             for spelling, key in zip(spellings, keys, strict=True)
-            if names.get(key, spelling) != spelling
+            if key in chosen and spellings[chosen[key]] != spelling
         ),
     )
+
+
+def _order_if_regular(values: list[str]) -> list[int] | None:
+    """Sort values that cannot be spellings of each other, as most long lists of IDs cannot."""
+    text = "\n".join(values) + "\n"
+    if not text.isascii() or "." in text or "," in text:
+        return None
+    shapes = text.encode().translate(DIGITS_TO_ZERO)
+    first = shapes[: len(values[0]) + 1]
+    if b"0" in first and first[:1] != b"-" and shapes == first * len(values):
+        order = sorted(range(len(values)), key=values.__getitem__)
+    elif not shapes.strip(b"0\n") and not IRREGULAR_NUMBER.search(f"\n{text}"):
+        order = np.fromiter(map(float, values), float, len(values)).argsort().tolist()
+    else:
+        return None
+    return order if len(set(values)) == len(values) else None
+
+
+def is_determined(codes: np.ndarray, *, by: np.ndarray) -> bool:
+    """Whether rows that have the same code in `by` also have the same one in `codes`."""
+    own = np.zeros(by.max(initial=0) + 2, codes.dtype)
+    own[by] = codes
+    return bool((own[by] == codes).all())
 
 
 def normalise_value(value: str) -> str:
     """Return the form that all the spellings of a value share, for comparing them."""
     return _without_case_or_spaces(NEEDLESS_ZEROS.sub("", value))
+
+
+def normalise_id(value: str) -> str:
+    """Return an ID without its letter case, its leading zeros and its needless punctuation."""
+    text = INVISIBLE.sub("", normalize("NFKC", value)).casefold()
+    return LEADING_ZEROS.sub("", PUNCTUATION.sub(lambda it: "-" if it["kept"] else "", text))
 
 
 def _without_case_or_spaces(spelling: str) -> str:
@@ -102,12 +148,12 @@ def _without_case_or_spaces(spelling: str) -> str:
 
 def categorise_required(frame: Frame, name: str, column: Column, kind: str) -> Categories:
     """Categorise a column in which every row needs a value."""
-    categories = categorise(column)
+    categories = categorise(column, are_ids=kind == "patient")
     if len(blanks := np.flatnonzero(categories.codes < 0)):
         others = f", as it is on {counted(len(blanks) - 1, 'more row')}" if len(blanks) > 1 else ""
         raise InputError(
             f"{frame.place(blanks[0], name)}: the {kind} is missing "
-            f"({str(column[blanks[0]])!r}){others}. Fill it in, or delete the row."
+            f"({as_texts(column)[blanks[0]]!r}){others}. Fill it in, or delete the row."
         )
     return categories
 

@@ -1,8 +1,7 @@
 """Match the names of columns, whatever their letter case, spaces, hyphens and underscores."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from gpucurve.errors import InputError, listing, suggest
 
@@ -12,7 +11,8 @@ def column_names(header: Iterable[object], source: str) -> list[str]:
     names = [
         " ".join(str(name).split()) or f"Unnamed: {place}" for place, name in enumerate(header)
     ]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(
             f"{source} has more than one column named {listing(repeated)}. Rename or delete one."
         )
@@ -27,10 +27,10 @@ def normalise_name(name: str) -> str:
     >>> normalise_name("Patient ID") == normalise_name("patient_id")
     True
     """
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return "".join(name.split()).replace("_", "").replace("-", "").casefold()
 
 
-def find_column(name: str, names: Sequence[str], source: str) -> str | None:
+def find_column(name: str, names: Collection[str], source: str) -> str | None:
     """Return the one of `names` that `name` stands for, or None. An exact match comes first."""
     if name in names:
         return name
@@ -41,7 +41,7 @@ def find_column(name: str, names: Sequence[str], source: str) -> str | None:
     return matches[0] if matches else None
 
 
-def require_column(name: str, names: Sequence[str], source: str, remedy: str = "") -> str:
+def require_column(name: str, names: Collection[str], source: str, remedy: str = "") -> str:
     """Return the one of `names` that `name` stands for, or refuse it."""
     if (found := find_column(name, names, source)) is None:
         raise InputError(f"{source} has no column {name!r}. {remedy}{suggest(name, names)}")

@@ -1,129 +1,150 @@
 """Read columns of text as numbers, with a decimal point or a decimal comma."""
 
-from collections.abc import Sequence
-from itertools import compress
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpucurve.errors import InputError, keyword
-from gpucurve.io.tables.frame import Frame
+from gpucurve.io.tables.frame import Frame, Texts
 
-OFTEN_MISSING = pa.array(["", "NA"])
-MISSING = (
-    r"|n[./]?a\.?|<na>|[-+]?nan|null|none|missing|[-+]?inf(inity)?|[?.\x{2013}\x{2014}]|-+"
-    r"|#(n/a|nv|div/0!|value!|num!|null!)"
+MISSING = re.compile(
+    r"|n[./]?a\.?|<na>|[-+]?nan|null|none|missing|[-+]?inf(inity)?|[?.\u2013\u2014]|-+"
+    r"|#(n/a|nv|div/0!|value!|num!|null!)|\[(not \w+|unknown|discrepancy)\]",
+    re.IGNORECASE,
 )
 # Values such as <0.1, (12) and 12- cannot be read, but show that a column is meant to be numeric.
-ALMOST_NUMBER = r"[(<>\x{2264}\x{2265}]=? ?-?[\d.,]+\)?|[\d.,]+-"
+ALMOST_NUMBER = r"[(<>\u2264\u2265]=? ?-?[\d.,]+\)?|[\d.,]+-"
 # Thousands separators, besides whichever of the point and the comma is not the decimal mark.
 SPACERS = "'\u2019 \xa0\u2009\u202f"
 OTHER_MARK = {".": ",", ",": "."}
+NUMBER = {
+    mark: re.compile(
+        rf"[-+\u2212]?((\d+|[1-9]\d{{0,2}}([{other}{SPACERS}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"(e[-+\u2212]?\d+)?([ \xa0]?%)?|true|false",
+        re.IGNORECASE,
+    )
+    for mark, other in OTHER_MARK.items()
+}
+NUMBER_LIKE = re.compile(f"{NUMBER['.'].pattern}|{NUMBER[','].pattern}|{ALMOST_NUMBER}", re.I)
+NEEDLESS = {
+    mark: str.maketrans(f"{mark}\u2212", ".-", f"{other}{SPACERS}%")
+    for mark, other in OTHER_MARK.items()
+}
+N_SAMPLED = 200  # rows of a column, to tell whether it holds numbers or words
+
+
+def looks_like_a_number(cell: str) -> bool:
+    return bool(NUMBER_LIKE.fullmatch(cell.strip()))
 
 
 def read_numbers(frame: Frame, names: Sequence[str], remedy: str = "") -> dict[str, np.ndarray]:
-    """Return those of the text columns that hold numbers, with NaN where one is missing.
+    """Return those of the columns that hold numbers, with NaN where one is missing.
 
     A column holds numbers if at least half of its values are numbers, and then all must be.
     `remedy` replaces the usual advice in the error about a cell that is not a number.
     """
-    numbers, irregular = {}, []
+    numbers, irregular = {}, {}
     for name in names:
-        cells = frame.columns[name]
-        if "," in str(cells[0]):  # Arrow is slow to find that a cast fails.
-            irregular.append(name)
-            continue
-        if (missing := pc.is_in(cells, OFTEN_MISSING)).true_count:
-            cells = pc.if_else(missing, "nan", cells)
-        try:
-            numbers[name] = _cast(cells)
-        except pa.ArrowInvalid:
-            irregular.append(name)
-    if not irregular:
-        return numbers
-
-    formats = _NumberFormats(frame, irregular)
-    if numbers and formats.has_commas:
+        if isinstance(column := frame.columns[name], np.ndarray):
+            numbers[name] = column
+        elif (plain := _plain_numbers(column)) is not None:
+            numbers[name] = plain
+        elif _is_mostly_numbers(column):
+            irregular[name] = _Cells(frame, name)
+    if any("," in value for cells in irregular.values() for value in cells.texts.values):
         # The other columns can show what a comma means. If it marks decimals, 1.234 may mean 1234.
-        formats = _NumberFormats(frame, names)
-    return numbers | formats.read(remedy)
+        written = (it for it in numbers if frame.reread or isinstance(frame.columns[it], Texts))
+        irregular |= {name: _Cells(frame, name) for name in written}
+    return numbers | _read_irregular(irregular, remedy)
 
 
-class _NumberFormats:
-    """Which cells are numbers with a decimal point, and which with a decimal comma.
+def _plain_numbers(column: Texts) -> np.ndarray | None:
+    try:
+        values = [float("nan" if value in ("", "NA") else value) for value in column.values]
+    except ValueError:
+        return None
+    # Python reads 1_2 as twelve.
+    return None if "_" in "".join(column.values) else np.array(values)[column.codes]
 
-    Each mask has the shape (n_columns, n_rows). All the columns are matched in one call, because
-    compiling a pattern takes longer than matching a short column.
-    """
 
-    def __init__(self, frame: Frame, names: Sequence[str]) -> None:
-        self.frame, self.names = frame, names
-        cells = pa.chunked_array([frame.columns[name] for name in names]).cast(pa.large_string())
-        self.cells = pc.replace_substring(cells.combine_chunks(), "\u2212", "-")
-        self.missing = self._match(MISSING)
-        self.by_point, self.by_comma = (self._match(_number_pattern(mark)) for mark in ".,")
+def _is_mostly_numbers(column: Texts) -> bool:
+    """Judge by an even sample of the cells that are not missing."""
+    codes = column.codes
+    if len(column.values) <= N_SAMPLED:
+        codes = codes[np.array([not MISSING.fullmatch(it) for it in column.values])[codes]]
+    sample = [column.values[code] for code in codes[:: len(codes) // N_SAMPLED + 1].tolist()]
+    known = [cell for cell in sample if not MISSING.fullmatch(cell)]
+    return 2 * sum(map(looks_like_a_number, known)) >= len(known)
 
-        readable = self.by_point | self.by_comma
-        looks_numeric = readable | self._match(ALMOST_NUMBER)
-        self.numeric = 2 * looks_numeric.sum(axis=1) >= (~self.missing).sum(axis=1)
-        self.commas = self._mask(pc.match_substring(self.cells, ",")) & readable
-        self.commas[~self.numeric] = False
-        self.has_commas = bool(self.commas.any())
 
-    def read(self, remedy: str) -> dict[str, np.ndarray]:
-        """Return the numeric columns, or refuse the first cell in them that is not a number."""
-        uses_comma = self._choose_marks()
-        fits = np.where(uses_comma[:, None], self.by_comma, self.by_point)
-        if len(non_numbers := np.argwhere(~(fits | self.missing) & self.numeric[:, None])):
-            column, row = non_numbers[0]
-            remedy = remedy or (
-                "Correct it, empty the cell, or leave the column out with "
-                f"{keyword('exclude', self.names[column])}."
+class _Cells:
+    """The text of a column of numbers. Each mask has an entry for each distinct value."""
+
+    def __init__(self, frame: Frame, name: str) -> None:
+        self.frame, self.name, self.texts = frame, name, frame.texts(name)
+
+    @cached_property
+    def fits(self) -> dict[str, np.ndarray]:
+        """Which values are numbers with each decimal mark."""
+        return {mark: self.matching(pattern) for mark, pattern in NUMBER.items()}
+
+    def matching(self, pattern: re.Pattern[str]) -> np.ndarray:
+        return np.array([bool(pattern.fullmatch(value)) for value in self.texts.values])
+
+    def holding(self, character: str) -> np.ndarray:
+        return np.array([character in value for value in self.texts.values])
+
+    def shown_mark(self) -> str | None:
+        """Return the decimal mark under which more of the cells are numbers, if either."""
+        by_point, by_comma = (self.fits[mark][self.texts.codes].sum() for mark in ".,")
+        return None if by_point == by_comma else ".,"[int(by_comma > by_point)]
+
+    def refuse(self, values: np.ndarray, reason: str) -> None:
+        """Refuse the first cell that has one of these values, if there is one."""
+        for row in np.flatnonzero(values[self.texts.codes])[:1]:
+            raise InputError(f"{self.frame.place(row, self.name)}: {self.texts[row]!r} {reason}")
+
+    def read(self, mark: str, remedy: str) -> np.ndarray:
+        fits = self.fits[mark]
+        remedy = remedy or (
+            "Correct it, empty the cell, or leave the column out with "
+            f"{keyword('exclude', self.name)}."
+        )
+        self.refuse(
+            ~(fits | self.matching(MISSING)),
+            f"is not a plain number, in a column of numbers. {remedy}",
+        )
+        cells = zip(self.texts.values, fits.tolist(), strict=True)
+        values = np.array(
+            [_parse(cell, mark) if is_number else np.nan for cell, is_number in cells]
+        )
+        if (is_percentage := self.holding("%")).any():
+            self.refuse(
+                fits & ~is_percentage & (values != 0),
+                "has no percent sign, though other cells of the column have one. Write them alike.",
             )
-            cell = self._quote(column, row)
-            raise InputError(f"{cell} is not a plain number, in a column of numbers. {remedy}")
-        values = np.full(fits.shape, np.nan)
-        for mark, columns in ((".", ~uses_comma), (",", uses_comma)):
-            chosen = fits & (columns & self.numeric)[:, None]
-            values[chosen] = _parse(self.cells.filter(chosen.ravel()), mark)
-        return dict(compress(zip(self.names, values, strict=True), self.numeric))
+        return (values / np.where(is_percentage, 100, 1))[self.texts.codes]
 
-    def _choose_marks(self) -> np.ndarray:
-        """Return whether each column has decimal commas. An unclear one follows the rest."""
-        votes = np.sign(self.by_comma.sum(axis=1) - self.by_point.sum(axis=1)) * self.numeric
-        if len(shown := set(votes.tolist()) - {0}) == 1:
-            votes[votes == 0] = shown.pop()
-        if len(ambiguous := np.argwhere(self.commas & self.by_point & (votes == 0)[:, None])):
-            raise InputError(
-                f"{self._quote(*ambiguous[0])} has a comma that could mark decimals or thousands. "
-                "Save the numbers with decimal points and no commas."
+
+def _read_irregular(columns: Mapping[str, _Cells], remedy: str) -> dict[str, np.ndarray]:
+    """Read each column by its own decimal mark. One that shows none follows the rest."""
+    marks = {name: cells.shown_mark() for name, cells in columns.items()}
+    shown = set(marks.values()) - {None}
+    usual = shown.pop() if len(shown) == 1 else None
+    numbers = {}
+    for name, cells in columns.items():
+        if (mark := marks[name] or usual) is None:
+            cells.refuse(
+                cells.holding(",") & cells.fits["."],
+                "has a comma that could mark decimals or thousands. Save the numbers with decimal "
+                "points and no commas.",
             )
-        return votes > 0
-
-    def _quote(self, column: int, row: int) -> str:
-        name = self.names[column]
-        return f"{self.frame.place(row, name)}: {self.frame.columns[name][row].as_py()!r}"
-
-    def _match(self, pattern: str) -> np.ndarray:
-        return self._mask(pc.match_substring_regex(self.cells, f"^({pattern})$", ignore_case=True))
-
-    def _mask(self, matches: pa.Array) -> np.ndarray:
-        return matches.to_numpy(zero_copy_only=False).reshape(len(self.names), -1)
+        numbers[name] = cells.read(mark or ".", remedy)
+    return numbers
 
 
-def _number_pattern(mark: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{SPACERS}]\d{{3}})+"
-    return rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?([ \xa0]?%)?|true|false"
-
-
-def _parse(cells: pa.Array, mark: str) -> np.ndarray:
-    text = pc.replace_substring_regex(cells, rf"[{OTHER_MARK[mark]}{SPACERS}%+]", "")
-    text = pc.ascii_lower(text)
-    for spelling, number in ((",", "."), ("true", "1"), ("false", "0")):
-        text = pc.replace_substring(text, spelling, number)
-    return _cast(text) / np.where(pc.ends_with(cells, "%"), 100, 1)
-
-
-def _cast(text: pa.Array) -> np.ndarray:
-    return text.cast(pa.float64()).to_numpy()
+def _parse(cell: str, mark: str) -> float:
+    text = cell.translate(NEEDLESS[mark]).lower()
+    return float({"true": "1", "false": "0"}.get(text, text))

@@ -1,175 +1,258 @@
-"""Find the patient of each row. A patient taken for two could be on both sides of a split."""
+"""Find the patient of each row. A patient taken for two could be on both sides of a split.
+
+There is one rule, for tables, arrays, manifests and cohorts. The patient is the column that the
+user names, or else one that is named like a patient, or else each row. Whatever would join some of
+those patients is a suspect: a column that repeats, a part that IDs or paths share, or DICOM's
+patient ID. A suspect stops the work if its names make it likely or if its rows are alike, and so do
+rows that are alike without any suspect. `patient='none'` or a `patient_pattern` ends all doubt.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import groupby
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
-from gpucurve.errors import InputError, keyword, listing
+from gpucurve.data.dataset import Dataset
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import InputError, keyword
 from gpucurve.io.tables.categories import (
     Categories,
     categorise,
     categorise_required,
     merge_spellings,
 )
-from gpucurve.io.tables.frame import Column, Frame
-from gpucurve.io.tables.identifiers import Identifies
+from gpucurve.io.tables.frame import Column, Frame, Texts
+from gpucurve.io.tables.identifiers import ID_KINDS, Identifies, is_diagnostic, is_row_number
+from gpucurve.io.tables.likeness import Likeness
+from gpucurve.io.tables.options import NO_COLUMN, RoleOptions, is_none
 from gpucurve.io.tables.patient_pattern import cut_patient
+from gpucurve.io.tables.suspects import CODE, Suspect, Suspects
 
-NO_COLUMN = "none"
-OTHERWISE = f"If every row is a different patient, give {keyword('patient', NO_COLUMN)}."
-# A column with fewer values than this is a flag, and no list of patients.
-FEWEST_PATIENTS = 3
-# Under a name that tells nothing, up to this many numbers are a stage or a grade.
-MOST_GRADES = 5
-WHOLE_NUMBER = re.compile(r"\d+(\.0)?")
-TCGA_PATIENT = r"TCGA[-_]\w\w[-_][A-Z0-9]{4}"
-NUMBERED_WORD = re.compile(r"[^\W\d].*\d")
+ARGUMENT = "patients"  # stands for a column, where the patients are given as an array
+WHOLE_ID = ".+"
+FILE_COLUMN = re.compile(r"(?i)image|.*(file(name)?|path)")  # the last choice to name the rows
 
 
-def find_patient_column(
-    frame: Frame, columns: Mapping[str, Column], kinds: Mapping[str, Identifies], *, cutting: bool
-) -> str | None:
-    """Return the column of patients, or None if each row is its own. Refuse where it is in doubt.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Patients:
+    """The patient of each row of a frame.
+
+    Attributes
+    ----------
+    column : str or None
+        The column that names the patients, or None if they are the numbers of the rows.
+    is_grouping : bool
+        Whether that column was taken for the patient. Otherwise it only names the rows.
+    is_confirmed : bool
+        Whether the user has said who the patients are. Then only a likely suspect whose rows are
+        also alike is held against them.
+    """
+
+    ids: Categories
+    column: str | None
+    is_confirmed: bool
+    suspects: Suspects
+    is_grouping: bool = True
+    notes: Sequence[Note] = ()
+
+    def check_names(self) -> None:
+        """Refuse the patients if the names alone make it likely that one is taken for several."""
+        if not self.is_confirmed:
+            for suspect in self.suspects.joining(self.ids, self.column, only_likely=True):
+                self._refuse(suspect.evidence, suspect)
+
+    def check_rows(self, dataset: Dataset) -> None:
+        """Refuse the patients if the dataset's features show that one is taken for several."""
+        suspects = [*self.suspects.joining(self.ids, self.column, only_likely=self.is_confirmed)]
+        if self.is_confirmed and not suspects:
+            return
+        frame, rows = self.suspects.frame, np.empty(len(self.ids.names), np.intp)
+        rows[self.ids.codes] = np.arange(frame.n_rows)
+        if dataset.patient_names != self.ids.names:  # Some cases of a manifest give no rows.
+            by_name = dict(zip(self.ids.names, rows, strict=True))
+            rows = np.array([by_name[name] for name in dataset.patient_names])
+
+        def name(patient: int) -> str:
+            return repr(dataset.patient_names[patient]) if self.column else frame.row(rows[patient])
+
+        likeness = Likeness(dataset, name)
+        for suspect in suspects:
+            if likeness.are_alike(suspect.codes[rows], suspect.column):
+                self._refuse(f"{suspect.evidence} Their features are alike too.", suspect)
+        if not self.is_confirmed and (evidence := likeness.evidence()):
+            subject = "patients" if self.column else "rows"
+            self._refuse(f"the {subject} do not look like different people. {evidence}")
+
+    def _refuse(self, evidence: str, suspect: Suspect | None = None) -> NoReturn:
+        """Give the evidence, the options that join the rows, and those that keep them apart."""
+        frame = self.suspects.frame
+
+        def options(column: str | None, pattern: str | None) -> str:
+            given = [keyword("patient", column)] if column != ARGUMENT else []
+            return " with ".join(given + ([keyword("patient_pattern", pattern)] if pattern else []))
+
+        if suspect:
+            joining = options(suspect.column, suspect.pattern)
+        elif frame.source == "X":
+            joining = "the patient of each row, as in patients=ids"
+        else:
+            joining = "them the same ID" + (" in a column named 'patient'" if frame.named else "")
+        apart = options(self.column, WHOLE_ID) if self.ids.repeats else options(NO_COLUMN, None)
+        raise InputError(
+            f"{frame.source}: {evidence} A patient on both sides of a split makes errors look too "
+            f"low. If some are one patient, give {joining}. If every "
+            f"{'ID' if self.ids.repeats else 'one'} is a different patient, give {apart}."
+        )
+
+
+def find_patients(
+    frame: Frame,
+    roles: RoleOptions,
+    kinds: Mapping[str, Identifies | None],
+    *,
+    labels: np.ndarray | None = None,
+    sites: np.ndarray | None = None,
+    given: Column | None = None,
+    noun: str = "row",
+) -> Patients:
+    """Return the patients, who are yet to be checked.
 
     Parameters
     ----------
-    frame : Frame
-    columns : mapping
-        The frame's columns that have no role yet.
     kinds : mapping
-        What each of those identifies, where its name tells.
-    cutting : bool
-        Whether a pattern will cut the patient out of the column's IDs.
+        The columns that have no other role, each with what its name says that it identifies.
+    labels, sites : ndarray of int, optional
+        A code for each row.
+    given : Column, optional
+        The patient of each row, if it is not a column of the frame.
+    noun : str
+        What a row is called in a note.
     """
-    sure = [name for name, kind in kinds.items() if kind is Identifies.PATIENT]
-    candidates = sure or [
-        name for name in columns if name in kinds or _opens_like_ids(columns[name])
-    ]
-    found = {name: categorise(columns[name]) for name in candidates}
-    if sure:
-        name = _only_grouping(frame, sure, found)
-        if not cutting:
-            _refuse_shared_stems(frame, name, found[name])
-        return name
-
-    possible = [name for name, ids in found.items() if _may_be_patients(name, kinds.get(name), ids)]
-    if cutting:
-        return _only_grouping(frame, possible, found) if possible else None
-    repeating = [name for name in possible if found[name].repeats]
-    name = _only_grouping(frame, repeating, found) if repeating else ""
-    if name and (kinds.get(name) is not Identifies.CASE or _restarts(name, found[name])):
+    pattern, notes = roles.patient_pattern, []
+    doubted = _possible_ids(frame, kinds)
+    are_rows = is_none(roles.patient) and roles.patient not in frame.columns
+    if given is not None:
+        column: str | None = ARGUMENT
+        frame = replace(frame, columns={ARGUMENT: given}, reread=None, named=False)
+    elif roles.patient is not None and not are_rows:
+        column = frame.require(roles.patient)
+    else:
+        column = None if are_rows else _patient_column(frame, doubted, pattern)
+    if column is None and pattern is not None:
         raise InputError(
-            f"{frame.source} has no column named like patient, but {name!r} repeats as one would: "
-            f"{len(found[name].names):,} values in {frame.n_rows:,} rows. If it is the patient, "
-            f"give {keyword('patient', name)}. {OTHERWISE}"
+            f"{keyword('patient_pattern', pattern)} needs a column of IDs to cut the patients "
+            "from. Name it with `patient`."
         )
-    for other in [name] if name else possible:
-        _refuse_shared_stems(frame, other, found[other])
-    return name or None
+    is_named = given is not None or roles.patient is not None
+    if not is_named and frame.named and column != "patient":
+        text = f"No patient column was found, so each {noun} counts as one patient."
+        text = f"The column {column!r} was taken for the patient." if column else text
+        notes.append(Note.public(text, NoteKind.PATIENTS))
+
+    if are_rows or pattern is not None:
+        doubted = {}
+    elif column and is_named:
+        doubted = {column: Identifies.PATIENT}
+    elif column and doubted[column] is Identifies.PATIENT:
+        doubted = {name: kind for name, kind in doubted.items() if kind is Identifies.PATIENT}
+    is_grouping = column is not None
+    if column:
+        ids = read_patients(frame, column, pattern)
+    else:
+        column, ids = _one_patient_a_row(frame, kinds)
+    return Patients(
+        ids=ids,
+        column=column,
+        is_grouping=is_grouping,
+        is_confirmed=is_named or pattern is not None,
+        suspects=Suspects(frame=frame, columns=doubted, labels=labels, sites=sites),
+        notes=notes + ids.notes("Patient IDs", NoteKind.PATIENTS),
+    )
 
 
-def read_patients(frame: Frame, name: str, column: Column, pattern: str | None) -> Categories:
+def read_patients(frame: Frame, column: str, pattern: str | None) -> Categories:
     """Categorise the patients, each cut out of its ID by the pattern's first group or its match."""
-    ids = categorise_required(frame, name, column, "patient")
+    cells = frame.texts(column)
+    place = replace(frame, columns={}) if column == ARGUMENT and not frame.named else frame
+    ids = categorise_required(place, column, cells, "patient")
     if pattern is None:
         return ids
-    cut = [cut_patient(pattern, value) for value in ids.names]
-    patients = merge_spellings(cut, ids.codes)
+    cut = [cut_patient(pattern, value) for value in cells.values]
+    patients = merge_spellings(cut, cells.codes, are_ids=True)
     if len(missed := np.flatnonzero(patients.codes < 0)):
         raise InputError(
-            f"{frame.place(missed[0], name)}: {keyword('patient_pattern', pattern)} finds no "
-            f"patient in {ids.names[ids.codes[missed[0]]]!r}. Give a pattern that fits every ID."
+            f"{place.place(missed[0], column)}: {keyword('patient_pattern', pattern)} finds no "
+            f"patient in {cells[missed[0]]!r}. Give a pattern that fits every ID."
         )
-    return replace(patients, respelled=ids.respelled + patients.respelled)
+    return patients
 
 
-def shared_stems(ids: Sequence[str]) -> str | None:
-    """Describe how IDs such as ``P01_left`` and ``P01_right`` could be joined, if they could.
+def _possible_ids(
+    frame: Frame, kinds: Mapping[str, Identifies | None]
+) -> dict[str, Identifies | None]:
+    """Return the columns that are named like IDs, the surest first, then other text and numbers."""
+    named = [name for name, kind in kinds.items() if kind in ID_KINDS]
+    unnamed = [(name, frame.columns[name]) for name, kind in kinds.items() if kind is None]
+    texts = [name for name, cells in unnamed if isinstance(cells, Texts)]
+    firsts = ((name, it.item(0)) for name, it in unnamed if not isinstance(it, Texts))
+    whole = [name for name, first in firsts if not first % 1 and 0 <= first < 2**53]
+    # An ID stands near one edge of a table, which may have thousands of columns of counts.
+    return {
+        name: kinds[name]
+        for name in [
+            *sorted(named, key=lambda it: ID_KINDS.index(kinds[it])),
+            *texts,
+            *whole[:5],
+            *whole[-3:],
+        ]
+    }
 
-    A stem is an ID up to the end of its first, second or third number, or a TCGA barcode.
-    """
-    if all(map(str.isdigit, ids)):
-        return None
-    is_tcga = all(re.match(TCGA_PATIENT, value) for value in ids)
-    for pattern in [TCGA_PATIENT] if is_tcga else [r"^\D*\d+" + r"\D+\d+" * n for n in range(3)]:
-        match = re.compile(pattern).match
-        by_stem: dict[str, list[str]] = {}
-        for value in ids:
-            by_stem.setdefault(stem[0] if (stem := match(value)) else value, []).append(value)
-        if len(by_stem) == len(ids):
-            break
-        if len(by_stem) >= FEWEST_PATIENTS and (is_tcga or _look_alike(list(by_stem))):
-            first, second, *_ = max(by_stem.values(), key=len)
-            return (
-                f"IDs such as {first!r} and {second!r} begin alike. If they are one patient's, "
-                f"give {keyword('patient_pattern', pattern)}, which makes "
-                f"{len(by_stem):,} patients of the {len(ids):,} IDs"
-            )
+
+def _patient_column(
+    frame: Frame, columns: Mapping[str, Identifies | None], pattern: str | None
+) -> str | None:
+    """Return a column named like a patient, or one that the pattern fits, or an ID that repeats."""
+    if named := [name for name, kind in columns.items() if kind is Identifies.PATIENT]:
+        return next((name for name in named if len(frame.texts(name).values) > 1), named[0])
+    if pattern is not None:
+        texts = [
+            name for name, kind in columns.items() if kind or isinstance(frame.columns[name], Texts)
+        ]
+        texts = [name for name in texts if not is_row_number(frame, name)]
+        fits = (
+            it
+            for it in texts
+            if all(cut_patient(pattern, value) for value in frame.texts(it).values)
+        )
+        return next(fits, texts[0] if texts else None)
+    for name in (name for name, kind in columns.items() if kind is Identifies.CASE):
+        cells = frame.texts(name)
+        fewest = 1 if name.casefold().endswith("id") else 3  # Two values of "case" are a flag.
+        # An index that starts again is that of tables that were stacked.
+        is_stacked = is_row_number(frame, name) and cells.tolist()[:2] in (["0", "1"], ["1", "2"])
+        if (
+            (ids := categorise(cells, are_ids=True)).repeats
+            and len(ids.names) >= fewest
+            and not is_stacked
+        ):
+            return name
     return None
 
 
-def _refuse_shared_stems(frame: Frame, name: str, ids: Categories) -> None:
-    if advice := shared_stems(ids.names):
-        option = keyword("patient", name)
-        raise InputError(
-            f"{frame.source}, column {name!r}: {advice}, together with {option}. "
-            f"If every ID is a different patient, give {option} alone."
+def _one_patient_a_row(
+    frame: Frame, kinds: Mapping[str, Identifies | None]
+) -> tuple[str | None, Categories]:
+    """Name the rows by a column that has a different ID on each, or else number them."""
+    possible = _possible_ids(frame, kinds) if frame.named else {}
+    for name in sorted(possible, key=lambda it: (it != frame.key, bool(FILE_COLUMN.fullmatch(it)))):
+        kind, cells = possible[name], frame.columns[name]
+        are_codes = (
+            isinstance(cells, Texts) and not is_diagnostic(name) and CODE.fullmatch(cells[0])
         )
-
-
-def _only_grouping(frame: Frame, names: Sequence[str], found: Mapping[str, Categories]) -> str:
-    """Return the first of the columns, provided that they all group the rows in the same way."""
-    first = found[names[0]].codes.tolist()
-    for name in names[1:]:
-        other = found[name].codes.tolist()
-        if not len(set(first)) == len(set(other)) == len(set(zip(first, other, strict=True))):
-            raise InputError(
-                f"{frame.source}: the patient could be any of {listing(names)}, and they disagree. "
-                f"Name one, as in {keyword('patient', names[0])}. {OTHERWISE}"
-            )
-    return names[0]
-
-
-def _restarts(name: str, ids: Categories) -> bool:
-    """Whether an index counts rows, and so repeats only because tables were stacked."""
-    opening = [ids.names[code] for code in ids.codes[:2]]
-    is_index = not _called_id(name) and "case" not in name.casefold()
-    return is_index and opening in (["0", "1"], ["1", "2"])
-
-
-def _may_be_patients(name: str, kind: Identifies | None, ids: Categories) -> bool:
-    if kind is None:
-        return _look_like_ids(ids)
-    fewest = 1 if kind is Identifies.CASE and _called_id(name) else FEWEST_PATIENTS
-    return kind is not Identifies.OTHER and len(ids.names) >= fewest
-
-
-def _called_id(name: str) -> bool:
-    return name.casefold().endswith("id")
-
-
-def _opens_like_ids(column: Column) -> bool:
-    """Screen a column by its first rows, so that a wide table is not categorised whole."""
-    first = str(column[0])
-    if not WHOLE_NUMBER.fullmatch(first):
-        return bool(NUMBERED_WORD.match(first))
-    opening = column[:24].tolist()
-    return len(set(opening)) == len(list(groupby(opening))) < len(opening)
-
-
-def _look_like_ids(ids: Categories) -> bool:
-    """Whether values are numbered words, or whole numbers that each fill one block of rows."""
-    if len({re.sub(r"\D", "", value) for value in ids.names}) <= MOST_GRADES:
-        return False
-    if all(map(WHOLE_NUMBER.fullmatch, ids.names)):
-        n_blocks = np.count_nonzero(np.diff(ids.codes)) + 1
-        return bool(len(ids.names) == n_blocks <= len(ids.codes) / 2)
-    return all(map(NUMBERED_WORD.match, ids.names)) and _look_alike(ids.names)
-
-
-def _look_alike(values: Sequence[str]) -> bool:
-    """Whether values differ in little but their digits, which hashes and prose do not."""
-    return len({re.sub(r"\d+", "0", value) for value in values}) <= 3
+        if (kind and not is_row_number(frame, name)) or (not kind and are_codes):
+            ids = categorise(frame.texts(name), are_ids=True)
+            if len(ids.names) == frame.n_rows:
+                return name, ids
+    return None, Categories(tuple(map(str, range(frame.n_rows))), np.arange(frame.n_rows))

@@ -10,7 +10,6 @@ from gpucurve.errors import InputError, listing
 from gpucurve.io.tables.column_names import normalise_name
 from gpucurve.io.tables.numbers import read_numbers
 from gpucurve.io.tables.reading import Table, read_table
-from gpucurve.io.tables.sources import frame_of_table
 
 NOT_TABLES = (".geojson", ".json", ".xml", ".png", ".jpg", ".tif", ".tiff", ".mat", ".npy")
 # In order of preference, and in the form that `normalise_name` gives.
@@ -43,11 +42,11 @@ class Points:
     lines: np.ndarray
 
 
-def read_points(path: Path) -> Points:
+def read_points(path: Path, encoding: str | None = None) -> Points:
     """Read the columns of x, y and the class, and no others."""
     if path.suffix.lower() in NOT_TABLES:
         raise InputError(f"{path} is not a table. Export the nuclei as CSV with columns x and y.")
-    table = read_table(path)
+    table = read_table(path, encoding)
     (x, x_in_microns), (y, y_in_microns) = (_axis(table, axis) for axis in AXES)
     if x_in_microns != y_in_microns:
         raise InputError(f"{path} has {x!r} and {y!r} in different units. Give both in one.")
@@ -88,13 +87,12 @@ def _check_one_image(table: Table) -> None:
 
 
 def _coordinates(table: Table, names: list[str]) -> np.ndarray:
-    frame = frame_of_table(table)
-    numbers = read_numbers(frame, names, remedy="Correct it, or delete the row.")
+    numbers = read_numbers(table, names, remedy="Correct it, or delete the row.")
     centres = np.column_stack([numbers.get(name, np.full(len(table), np.nan)) for name in names])
     if len(gaps := np.argwhere(~np.isfinite(centres))):
         row, name = int(gaps[0, 0]), names[gaps[0, 1]]
         raise InputError(
-            f"{frame.place(row, name)}: {table.column(name)[row]!r} is not a coordinate. Give "
+            f"{table.place(row, name)}: {table.column(name)[row]!r} is not a coordinate. Give "
             "a number, or delete the row."
         )
     return centres

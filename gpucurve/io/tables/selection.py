@@ -1,5 +1,6 @@
 """Choose the feature columns, and gather them in one matrix."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,9 +12,17 @@ import numpy as np
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, keyword, listing, suggest
 from gpucurve.io.tables.categories import MOST_CLASSES, categorise
-from gpucurve.io.tables.column_names import find_column, normalise_name
+from gpucurve.io.tables.column_names import find_column
 from gpucurve.io.tables.frame import Frame
-from gpucurve.io.tables.identifiers import counts_rows, is_diagnostic, words
+from gpucurve.io.tables.identifiers import (
+    Identifies,
+    are_dates,
+    counts_rows,
+    find_identifiers,
+    is_diagnostic,
+)
+from gpucurve.io.tables.missing_codes import blank_missing_codes
+from gpucurve.io.tables.numbers import read_numbers
 from gpucurve.io.tables.options import FeatureColumns
 
 Patterns: TypeAlias = str | Iterable[str] | None
@@ -31,23 +40,29 @@ class Features:
 
 
 def select_features(
-    frame: Frame, options: FeatureColumns, *, taken: Collection[str], identifiers: Collection[str]
+    frame: Frame,
+    options: FeatureColumns,
+    *,
+    taken: Collection[str],
+    identifiers: Mapping[str, Identifies],
+    covariates: Collection[str] = (),
 ) -> Features:
-    """Return the numeric columns that the options select, apart from IDs and diagnostics.
+    """Return the numeric columns that the options select, apart from IDs, dates and diagnostics.
 
-    The label and the patient, which are `taken`, are never features. Any other column that is
-    named in full is a feature. If it is text, each of its values becomes a column of 0 and 1.
+    The label, the patient and the site, which are `taken`, are never features. The covariates are,
+    and so is any other column that is named in full. If it is text, each of its values becomes a
+    column of 0 and 1.
     """
-    names, named, left_out = candidate_columns(frame, options, taken, identifiers)
-    numbers = numeric_columns(frame, names)
+    names, named, left_out = candidate_columns(frame, options, {*taken, *covariates}, identifiers)
+    numbers = read_numbers(frame, [*names, *covariates])
     features: dict[str, np.ndarray] = {}
-    for name in names:
-        if name in named:
+    for name in [*names, *covariates]:
+        if name in named or name in covariates:
             features |= {name: numbers[name]} if name in numbers else _indicators(frame, name)
         elif name not in numbers:
             left_out["text"].append(name)
-        elif frame.named and counts_rows(numbers[name]):
-            left_out[ID_COLUMNS].append(name)
+        elif frame.named and (reason := reason_by_values(numbers[name])):
+            left_out[reason].append(name)
         else:
             features[name] = numbers[name]
 
@@ -57,20 +72,51 @@ def select_features(
             " ".join([f"{frame.source} has no column of numbers to learn from.", *notes])
             + " Give one column for each feature, or a manifest with an 'image' column."
         )
-    values = np.array(list(features.values()), dtype=np.float64).T.copy()
-    values[~np.isfinite(values)] = np.nan
-    return Features(values, tuple(features), notes)
+    as_they_are = named if frame.named else features
+    values, found = blank_missing_codes(_matrix(frame, features), [*features], as_they_are)
+    return Features(values, tuple(features), notes + found)
+
+
+def _matrix(frame: Frame, features: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Return the features side by side, with no copy if the frame already has them so."""
+    if frame.matrix is not None and frame.matrix.shape[1] == len(features):
+        parsed = (it for it in frame.columns.values() if isinstance(it, np.ndarray))
+        if all(map(operator.is_, parsed, features.values())):
+            return frame.matrix
+    return np.array(list(features.values()), dtype=np.float64).T
+
+
+def covariate_columns(frame: Frame, patterns: Patterns, taken: Collection[str | None]) -> list[str]:
+    """Return the columns that the option `covariates` selects. Those `taken` have another role."""
+    named, matched = matching_columns(frame, "covariates", patterns)
+    if clash := sorted(named.intersection(taken)):
+        raise InputError(
+            f"The column {clash[0]!r} of {frame.source} holds the label, the patient or the site, "
+            "and cannot also be a feature. Leave it out of `covariates`."
+        )
+    matched -= {*taken, *find_identifiers(frame, matched)}
+    return [name for name in frame.columns if name in named or name in matched] if patterns else []
+
+
+def reason_by_values(numbers: np.ndarray) -> str | None:
+    """Return why a column of numbers is no measurement, whatever its name, or None."""
+    if numbers.item(0) % 1:
+        return None
+    return ID_COLUMNS if counts_rows(numbers) else "dates" if are_dates(numbers) else None
 
 
 def left_out_notes(names_by_reason: Mapping[str, list[str]]) -> list[Note]:
     return [
-        Note(f"Columns left out as {reason}: {listing(names)}.", NoteKind.LEFT_OUT)
+        Note.public(f"Columns left out as {reason}: {listing(names)}.", NoteKind.LEFT_OUT)
         for reason, names in names_by_reason.items()
     ]
 
 
 def candidate_columns(
-    frame: Frame, options: FeatureColumns, taken: Collection[str], identifiers: Collection[str]
+    frame: Frame,
+    options: FeatureColumns,
+    taken: Collection[str],
+    identifiers: Mapping[str, Identifies],
 ) -> tuple[list[str], set[str], dict[str, list[str]]]:
     """Sort the columns by their names.
 
@@ -98,21 +144,19 @@ def candidate_columns(
     return names, named, left_out
 
 
-def _reason_by_name(name: str, identifiers: Collection[str]) -> str | None:
+def _reason_by_name(name: str, identifiers: Mapping[str, Identifies]) -> str | None:
     if is_diagnostic(name):
         return "extraction diagnostics"
-    if "date" in words(name).split():
-        return "dates"
     if name in identifiers:
-        return ID_COLUMNS
-    return "another label" if normalise_name(name) == "label" else None
+        return "dates" if identifiers[name] is Identifies.DATE else ID_COLUMNS
+    return "another label" if name.strip("_- ").casefold() == "label" else None
 
 
 def matching_columns(frame: Frame, option: str, patterns: Patterns) -> tuple[set[str], set[str]]:
     """Return the columns that are named in full, and those that match a pattern with * or ?."""
     named: set[str] = set()
     matched: set[str] = set()
-    names = list(frame.columns)
+    names = frame.columns
     given = [patterns] if isinstance(patterns, str) else () if patterns is None else patterns
     for item in map(str, given):
         for pattern in [item] if item in names else filter(None, map(str.strip, item.split(","))):
@@ -131,18 +175,6 @@ def matching_columns(frame: Frame, option: str, patterns: Patterns) -> tuple[set
 def _fits(name: str, pattern: str) -> bool:
     """Match a pattern, ignoring letter case and treating a space as an underscore."""
     return fnmatchcase(*(text.casefold().replace(" ", "_") for text in (name, pattern)))
-
-
-def numeric_columns(frame: Frame, names: list[str]) -> Mapping[str, np.ndarray]:
-    """Return those of the columns that hold numbers."""
-    ready = {name: frame.columns[name] for name in names}
-    ready = {name: column for name, column in ready.items() if isinstance(column, np.ndarray)}
-    if len(ready) == len(names):
-        return ready
-    # Imported here, so that arrays of numbers need not wait for Arrow's import.
-    from gpucurve.io.tables.numbers import read_numbers
-
-    return ready | read_numbers(frame, [name for name in names if name not in ready])
 
 
 def _indicators(frame: Frame, name: str) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError, keyword
 from gpucurve.io.tables.assemble import assemble
 from gpucurve.io.tables.column_names import column_names
-from gpucurve.io.tables.frame import Column, Frame
+from gpucurve.io.tables.frame import Column, Frame, Texts
 from gpucurve.io.tables.options import ALL_COLUMNS, DEFAULT_ROLES, FeatureColumns, RoleOptions
 
 if TYPE_CHECKING:
@@ -19,10 +19,14 @@ NUMERIC_KINDS = "biuf"
 
 
 def dataset_from_table(
-    table: "Table", roles: RoleOptions = DEFAULT_ROLES, columns: FeatureColumns = ALL_COLUMNS
+    table: "Table",
+    roles: RoleOptions = DEFAULT_ROLES,
+    columns: FeatureColumns = ALL_COLUMNS,
+    *,
+    check_rows: bool = False,
 ) -> Dataset:
     """Make a dataset from a table. Its features are float64, with NaN for missing values."""
-    return assemble(frame_of_table(table), roles, columns, notes=table.notes)
+    return assemble(table, roles, columns, notes=table.notes, check_rows=check_rows)
 
 
 def dataset_from_arrays(
@@ -31,6 +35,9 @@ def dataset_from_arrays(
     patients: Any = None,
     roles: RoleOptions = DEFAULT_ROLES,
     columns: FeatureColumns = ALL_COLUMNS,
+    *,
+    sites: Any = None,
+    check_rows: bool = False,
 ) -> Dataset:
     """Make a dataset from arrays or a DataFrame, by the same rules as from a table.
 
@@ -39,8 +46,10 @@ def dataset_from_arrays(
     X : array-like or DataFrame, (n_rows, n_columns)
         An array's columns are called ``x0``, ``x1`` and so on. A DataFrame's index counts as a
         column, and is never a feature.
-    y, patients : array-like, (n_rows,), or str, optional
-        Each row's class and patient, or the name of the column that holds them.
+    y, patients, sites : array-like, (n_rows,), or str, optional
+        Each row's class, patient and site, or the name of the column that holds them.
+    check_rows : bool
+        Refuse patients whose features are so alike that some must be one patient.
 
     Examples
     --------
@@ -50,6 +59,7 @@ def dataset_from_arrays(
     for argument, values, option, name in (
         ("y", y, "label", roles.label),
         ("patients", patients, "patient", roles.patient),
+        ("sites", sites, "site", roles.site),
     ):
         if values is not None and name is not None:
             raise InputError(
@@ -59,6 +69,8 @@ def dataset_from_arrays(
         roles, y = replace(roles, label=y), None
     if isinstance(patients, str):
         roles, patients = replace(roles, patient=patients), None
+    if isinstance(sites, str):
+        roles, sites = replace(roles, site=sites), None
 
     frame = frame_of_dataframe(X) if hasattr(X, "iloc") and X.ndim == 2 else _frame_of_array(X)
     if y is None and roles.label is None and not frame.named:
@@ -67,10 +79,12 @@ def dataset_from_arrays(
         frame,
         roles,
         columns,
-        y=None if y is None else _vector("y", y, X, frame),
-        patients=None if patients is None else _vector("patients", patients, X, frame),
-        # If y or patients is a column of X, that column must not be a feature as well.
-        taken=[" ".join(str(v.name).split()) for v in (y, patients) if _is_column_of(X, v)],
+        y=None if y is None else vector("y", y, X),
+        patients=None if patients is None else vector("patients", patients, X),
+        sites=None if sites is None else vector("sites", sites, X),
+        # If one of those is a column of X, that column must not be a feature as well.
+        taken=[" ".join(str(v.name).split()) for v in (y, patients, sites) if _is_column_of(X, v)],
+        check_rows=check_rows,
     )
 
 
@@ -90,15 +104,6 @@ def _frame_of_array(X: Any) -> Frame:
         ),
         n_rows=len(matrix),
         named=names is not None,
-    )
-
-
-def frame_of_table(table: "Table") -> Frame:
-    return Frame(
-        source=str(table.path),
-        columns=dict(zip(table.names, table.cells, strict=True)),
-        n_rows=len(table),
-        lines=table.lines,
     )
 
 
@@ -123,11 +128,12 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
-    array = _array(name, values)
-    if array.shape not in ((frame.n_rows,), (frame.n_rows, 1)):
+def vector(name: str, values: Any, X: Any) -> Column:
+    """Return the argument `name` as a column, provided that it has a value for each row of X."""
+    array, n_rows = _array(name, values), X.shape[0] if hasattr(X, "shape") else len(X)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
-            f"{name} has the shape {array.shape}, but X has {frame.n_rows:,} rows. "
+            f"{name} has the shape {array.shape}, but X has {n_rows:,} rows. "
             "Give one value for each row."
         )
     both_indexed = hasattr(X, "iloc") and hasattr(values, "iloc")
@@ -136,8 +142,7 @@ def _vector(name: str, values: Any, X: Any, frame: Frame) -> Column:
             f"X and {name} have the same index in different orders. Give {name}.loc[X.index] to "
             f"pair their rows by index, or {name}.to_numpy() to pair them by position."
         )
-    array = array.ravel()
-    return array if array.dtype.kind in NUMERIC_KINDS else np.array(_texts(array))
+    return _column(array.ravel())
 
 
 def _is_column_of(X: Any, values: Any) -> bool:
@@ -163,11 +168,8 @@ def _column(values: Any) -> Column:
     array = np.asarray(values)
     if array.dtype.kind in NUMERIC_KINDS:
         return array
-    import pyarrow as pa  # Arrays of numbers need not wait for this import.
-
-    return pa.array(_texts(array), pa.string())
-
-
-def _texts(array: np.ndarray) -> list[str]:
-    values = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in array)
-    return ["" if value is None else str(value).strip() for value in values]
+    cells = (
+        item.decode(errors="backslashreplace") if isinstance(item, bytes) else item
+        for item in array
+    )
+    return Texts.of("" if cell is None else str(cell).strip() for cell in cells)

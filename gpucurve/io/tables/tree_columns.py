@@ -10,16 +10,21 @@ from gpucurve.data.notes import Note
 from gpucurve.errors import InputError
 from gpucurve.io.tables.categories import MOST_CLASSES, categorise, read_classes
 from gpucurve.io.tables.frame import Frame
-from gpucurve.io.tables.identifiers import Identifies, counts_rows, find_identifiers
+from gpucurve.io.tables.identifiers import Identifies, find_identifiers
+from gpucurve.io.tables.missing_codes import blank_missing_codes
+from gpucurve.io.tables.numbers import read_numbers
 from gpucurve.io.tables.options import TreeColumns
-from gpucurve.io.tables.patients import MOST_GRADES
 from gpucurve.io.tables.selection import (
-    ID_COLUMNS,
     candidate_columns,
     left_out_notes,
     matching_columns,
-    numeric_columns,
+    reason_by_values,
 )
+from gpucurve.io.tables.sites import find_sites
+
+# Under a name that may or may not mean an ID, up to this many values are a stage or a grade.
+MOST_GRADES = 5
+LARGEST_TARGET = 1e100  # A regression tree works with the squares of its label.
 
 
 class Attribute(NamedTuple):
@@ -46,19 +51,21 @@ def read_tree_table(frame: Frame, options: TreeColumns, regression: bool | None)
     """
     label = frame.require(options.label, "Name the column to predict with `label`. ")
     kinds = find_identifiers(frame, (name for name in frame.columns if name != label))
-    identifiers = [name for name, kind in kinds.items() if _is_identifier(frame, name, kind)]
+    identifiers = {name: kind for name, kind in kinds.items() if _is_identifier(frame, name, kind)}
     names, named, left_out = candidate_columns(frame, options, {label}, identifiers)
     as_text = set().union(*matching_columns(frame, "text", options.text))
     as_text |= {name for name in names if _is_true_or_false(frame, name)}
-    numbers = numeric_columns(frame, [name for name in names if name not in as_text])
+    numbers = read_numbers(frame, [name for name in names if name not in as_text])
 
-    attributes = {}
+    attributes, notes = {}, []
     for name in names:
         if name in numbers:
-            if name in named or not counts_rows(numbers[name]):
-                attributes[name] = Attribute(numbers[name].astype(float))
+            if name not in named and (reason := reason_by_values(numbers[name])):
+                left_out[reason].append(name)
             else:
-                left_out[ID_COLUMNS].append(name)
+                values, on_codes = blank_missing_codes(numbers[name][:, None] * 1.0, [name], named)
+                attributes[name] = Attribute(values[:, 0].astype(float))
+                notes += on_codes
             continue
         found = categorise(frame.columns[name])
         if len(found.names) <= MOST_CLASSES and (found.repeats or name in named):
@@ -67,7 +74,7 @@ def read_tree_table(frame: Frame, options: TreeColumns, regression: bool | None)
             )
         else:
             left_out["text with too many values"].append(name)
-    notes = left_out_notes(left_out)
+    notes += left_out_notes(left_out)
     if not attributes:
         raise InputError(
             " ".join([f"{frame.source} has no column to split on.", *notes])
@@ -79,6 +86,8 @@ def read_tree_table(frame: Frame, options: TreeColumns, regression: bool | None)
 
 def _is_identifier(frame: Frame, name: str, kind: Identifies) -> bool:
     """A column with a name such as "Pat" or "Study" is not an ID if it has only a few values."""
+    if kind is Identifies.SITE:
+        return find_sites(frame, None, {name: kind}, None) is not None
     is_doubtful = kind is Identifies.SOMETHING and name not in frame.index
     return not is_doubtful or len(categorise(frame.columns[name]).names) > MOST_GRADES
 
@@ -97,12 +106,17 @@ def _target(frame: Frame, label: str, regression: bool | None) -> Attribute:
             return Attribute(classes.codes, classes.names)
         except InputError:
             is_complete = (categorise(frame.columns[label]).codes >= 0).all()
-            if regression is False or not is_complete or not numeric_columns(frame, [label]):
+            if regression is False or not is_complete or not read_numbers(frame, [label]):
                 raise
-    values = numeric_columns(frame, [label]).get(label, np.full(frame.n_rows, np.nan)).astype(float)
+    values = read_numbers(frame, [label]).get(label, np.full(frame.n_rows, np.nan)).astype(float)
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         raise InputError(
             f"{frame.place(bad[0], label)}: a regression tree needs a number, not "
-            f"{str(frame.columns[label][bad[0]])!r}. Correct it, or choose another `criterion`."
+            f"{frame.texts(label)[bad[0]]!r}. Correct it, or choose another `criterion`."
+        )
+    if (largest := abs(values).max()) and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
+        raise InputError(
+            f"{frame.source}, column {label!r}: values such as {largest:.3g} cannot be squared. "
+            "Give them in another unit."
         )
     return Attribute(values)

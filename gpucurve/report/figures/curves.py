@@ -1,4 +1,4 @@
-"""The paper's Figure 3: measured errors, and the curves extrapolated from them."""
+"""The paper's Figure 3: the measurements, and the curves forecast from them."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -7,12 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpucurve.curves.forecast import Curve
+from gpucurve.curves.curve import Curve
 from gpucurve.report.figures.style import WIDTH, add_legend, label_axes, styled
-from gpucurve.report.summary import (
-    Summary,
-)
-from gpucurve.report.text.headline import percent
+from gpucurve.report.summary import Summary
 
 
 class CurveDisplay:
@@ -22,7 +19,7 @@ class CurveDisplay:
     ----------
     ax_, figure_ : Axes, Figure
     points_, lines_ : dict
-        By classifier: its measured errors, and its curve's measured and forecast parts.
+        By classifier: its measurements, and its curve within the pilot and beyond it.
     fill_between_ : PolyCollection or None
         The best classifier's 90% interval.
     """
@@ -46,35 +43,36 @@ class CurveDisplay:
         summary = self.summary
         for place, ((name, curve), colour, marker) in enumerate(styled(self.curves.items())):
             faces = [colour if fitted else "white" for fitted in curve.fitted]
-            self.points_[name] = legend[name + " (no curve)" * (not curve.power_law)] = ax.scatter(
-                curve.sizes, curve.mean_error, 24, faces, marker=marker, edgecolors=colour, zorder=3
+            self.points_[name] = ax.scatter(
+                curve.sizes, curve.measured, 24, faces, marker=marker, edgecolors=colour, zorder=3
             )
+            legend[name if curve.outline else f"{name} (no curve)"] = self.points_[name]
             self._draw_forecast(name, place, {"color": colour} | line_options)
-        self._ring_crossovers()
-        chance = f"chance, {percent(summary.chance)}"
-        if summary.chance < 1.3 * ax.get_ylim()[1] or not summary.signal:
-            legend[chance] = ax.axhline(summary.chance, color="grey", linestyle=":")
-        else:  # drawing it would flatten the curves
-            [legend[f"{chance}, is off the scale"]] = ax.plot([], [], color="grey", linestyle=":")
+        legend |= self._draw_levels()
 
-        doubt = ": no evidence of signal" * (summary.signal is False)
+        doubt = ": no evidence of signal" if summary.signal is False else ""
         ax.set_title(f"Learning curves from {summary.n_patients:,} patients{doubt}", loc="left")
-        label_axes(ax, summary)
+        label_axes(ax, summary.scored_by, self._last_size / summary.sizes[0])
         add_legend(ax, legend, **self._legend_options)
         return self
 
+    @property
+    def _last_size(self) -> int:
+        plan = self.summary.plan
+        return max(self.summary.at, self.summary.sizes[-1], (plan and plan.training) or 0)
+
     def _draw_forecast(self, name: str, place: int, look: dict[str, Any]) -> None:
         ax, curve, at = self.ax_, self.curves[name], self.summary.at
-        if not (curve.power_law and (at_target := curve.forecast(at))):
+        if not (at_target := curve.forecast(at)):
             return
-        measured = np.geomspace(min(curve.sizes[0], at), curve.sizes[-1], 30)
-        beyond = np.geomspace(curve.sizes[-1], max(at, curve.sizes[-1]), 30)
+        within = np.union1d(np.geomspace(min(curve.sizes[0], at), curve.sizes[-1], 20), curve.sizes)
+        beyond = np.geomspace(curve.sizes[-1], self._last_size, 30)
         dashed: dict[str, Any] = look | {"linestyle": "--"}
         self.lines_[name] = [
-            *ax.plot(measured, curve.power_law.error_at(measured), **look),
-            *ax.plot(beyond, curve.power_law.error_at(beyond), **dashed),
+            *ax.plot(within, curve.values(within), **look),
+            *ax.plot(beyond, curve.values(beyond), **dashed),
         ]
-        step = (beyond[-1] / measured[0]) ** 0.014
+        step = (beyond[-1] / within[0]) ** 0.014
         ax.vlines(at * step ** (place + 1), at_target.low, at_target.high, look["color"])
         if name == self.summary.best:
             band = np.array([(it.low, it.high) for it in map(curve.forecast, beyond) if it])
@@ -82,17 +80,28 @@ class CurveDisplay:
                 beyond, band[:, 0], band[:, 1], color=look["color"], alpha=0.12, linewidth=0
             )
 
-    def _ring_crossovers(self) -> None:
-        summary = self.summary
-        for cross in summary.crossovers if summary.signal is not False else ():
-            law = self.curves[cross.better].power_law
-            if law and cross.size <= summary.at:
-                place = cross.size, law.error_at(cross.size)
-                self.ax_.scatter(*place, 110, "none", edgecolors="0.3", linewidths=0.8, zorder=4)
+    def _draw_levels(self) -> dict[str, Any]:
+        """Draw chance and the target, and mark the planned size. Return their legend entries."""
+        ax, summary, metric = self.ax_, self.summary, self.summary.scored_by
+        chance, legend = f"chance, {metric.written(summary.chance)}", {}
+        worst_shown = max(map(metric.value, ax.get_ylim()))
+        if metric.value(summary.chance) < 1.3 * worst_shown or summary.signal is False:
+            legend[chance] = ax.axhline(summary.chance, color="grey", linestyle=":")
+        else:  # drawing it would flatten the curves
+            [legend[f"{chance}, is off the scale"]] = ax.plot([], [], color="grey", linestyle=":")
+        if plan := summary.plan:
+            target = f"target, {metric.written(plan.target)}"
+            legend[target] = ax.axhline(plan.target, color="black", linewidth=0.8)
+            if plan.training:
+                [legend[f"planned, {plan.training:,}"]] = ax.plot(
+                    plan.training, plan.target, "*", color="black", markersize=10, zorder=4
+                )
+        return legend
 
 
 def draw_curves(curves: Mapping[str, Curve], summary: Summary) -> Figure:
-    below = 0.6 + 0.25 * -(-(len(curves) + 1) // 3)
+    n_entries = len(curves) + (3 if summary.plan else 1)
+    below = 0.6 + 0.25 * -(-n_entries // 3)
     figure = Figure(figsize=(WIDTH, height := 3.6 + below))
     figure.subplots_adjust(left=0.125, right=0.98, bottom=below / height, top=1 - 0.3 / height)
     legend = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.15), "ncols": 3}

@@ -4,37 +4,52 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gpucurve.errors import InputError, listing
+from gpucurve.io.store.atomic import replacing
 from gpucurve.io.store.csv_writer import write_csv
 from gpucurve.models.graph_embedding import Embedding
 from gpucurve.report.figures.style import WIDTH, add_legend, save_figure, styled
 
 FORMATS = (".png", ".svg", ".pdf", ".csv")
 HEADER = ("row", "patient", "label", "axis_1", "axis_2", "axis_3")
+TITLE = "A graph embedding by gpucurve"
+REMEDY = "Give a new name, or `overwrite=True`."
 
 
-def check_destination(path: Path) -> None:
-    """Refuse an unknown format, and a table that is not an earlier embedding."""
+def check_destination(path: Path, overwrite: bool) -> None:
+    """Refuse an unknown format, and a file that is not an earlier embedding."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"An embedding cannot be saved as {path}. Use one of {listing(FORMATS)}.")
-    is_old_table = path.suffix.lower() == ".csv" and path.exists()
-    if is_old_table and not path.read_bytes().startswith(",".join(HEADER).encode()):
-        raise InputError(f"{path} exists and is not an embedding. Give a new name.")
+    is_table = path.suffix.lower() == ".csv"
+    mark = (",".join(HEADER) if is_table else TITLE).encode()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    # A table under this name may be the user's data, which is never replaced.
+    if path.exists() and (is_table or not overwrite) and mark not in path.read_bytes():
+        remedy = "Give a new name." if is_table else REMEDY
+        raise InputError(f"{path} exists and is not an embedding. {remedy}")
 
 
-def save_embedding(embedding: Embedding, path: Path) -> None:
-    """Write the drawing, or to a CSV file the coordinates."""
+def save_embedding(embedding: Embedding, path: Path, overwrite: bool) -> None:
+    """Write the drawing, or to a CSV file the coordinates, with the same bytes every time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix.lower() != ".csv":
-        save_figure(draw_embedding(embedding), [path])
-        return
-    patients = embedding.dataset.patients[embedding.rows]
-    columns = embedding.rows, patients, embedding.classes, *embedding.coordinates.T
-    write_csv(path, HEADER, zip(*columns, strict=True))
+    suffix = path.suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".csv":
+            patients = embedding.dataset.patients[embedding.rows]
+            columns = embedding.rows, patients, embedding.classes, *embedding.coordinates.T
+            write_csv(draft, HEADER, zip(*columns, strict=True))
+        else:
+            undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(suffix, {})
+            with matplotlib.rc_context({"svg.hashsalt": TITLE}):
+                save_figure(draw_embedding(embedding), [draft], {"Title": TITLE, **undated})
+        if path.exists() and not overwrite and path.read_bytes() != draft.read_bytes():
+            raise InputError(f"{path} holds another embedding, or has been edited. {REMEDY}")
 
 
 def draw_embedding(embedding: Embedding) -> Figure:

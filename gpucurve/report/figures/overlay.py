@@ -14,6 +14,7 @@ from gpucurve.features.case.thumbnail import (
     display_shape,
 )
 from gpucurve.io.images.map_files import ProbabilityMap
+from gpucurve.io.images.orientation import turned_array
 from gpucurve.io.images.raster import whole_window
 from gpucurve.io.store.atomic import replacing
 
@@ -31,7 +32,8 @@ def save_overlay(
     image, n_classes = found.image, len(found.class_names)
     codes = np.arange(n_classes)[-len(found.probabilities) :]
     shown = slice(int(codes[0] not in found.outlined), None)
-    depth = int(found.probabilities[shown].sum(axis=(0, 2, 3)).argmax())
+    slices = found.probabilities[shown].swapaxes(0, 1)
+    depth = int(np.argmax([*map(np.nansum, slices)])) if len(slices) > 1 else 0
     shape = display_shape(image, int(np.clip(max(image.shape[1:]), SMALLEST, LARGEST)))
     if image.streamed:
         values = read_overview(image, (image.shape[0], *shape), parallel_map)[:, depth]
@@ -39,11 +41,11 @@ def save_overlay(
         values = image.read((slice(depth, depth + 1), *whole_window(image.shape)[1:]))[:, 0]
 
     picture, colours = display_colours(values, shape, is_stained), class_colours(n_classes)
-    chances = OPACITY * found.stretched(found.probabilities[shown, depth], shape)
+    chances = OPACITY * np.nan_to_num(found.stretched(found.probabilities[shown, depth], shape))
     picture *= 1 - chances.sum(axis=0)
     picture += np.tensordot(colours[codes[shown]].T.astype(np.float32), chances, 1)
     classes = found.stretched(found.classes[depth], shape)
     is_edge = (classes >= found.outlined.start) & class_edges(classes)
     picture[:, is_edge] = colours[classes[is_edge]].T
     with replacing(path) as draft:
-        as_picture(picture).save(draft, compress_level=1)
+        as_picture(turned_array(picture, image.orientation)).save(draft, compress_level=1)

@@ -18,11 +18,8 @@ from matplotlib.ticker import (
 )
 
 from gpucurve.io.store.atomic import replacing
-from gpucurve.report.summary import (
-    Summary,
-    VerificationSummary,
-)
-from gpucurve.report.text.headline import metric_name
+from gpucurve.metrics.metric import Metric
+from gpucurve.report.text.phrases import capitalised
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -53,14 +50,18 @@ def panels(n_panels: int, legend_rows: int = 1) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def label_axes(ax: Axes, summary: Summary | VerificationSummary) -> None:
-    ax.set(xscale="log", xlabel="Training patients", ylabel=metric_name(summary).capitalize())
-    ax.set_ylim(bottom=0)
-    is_long = summary.at >= 1000 * summary.sizes[0]
+def label_axes(ax: Axes, metric: Metric, span: float) -> None:
+    """Label a learning curve whose largest size is `span` times its smallest."""
+    ax.set(xscale="log", xlabel="Training patients", ylabel=capitalised(metric.label))
+    if metric.higher_is_better:
+        ax.set_ylim(top=1)
+    else:
+        ax.set_ylim(bottom=0)
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
+    is_long = span >= 1000
     ax.xaxis.set_major_locator(LogLocator(subs=(1,) if is_long else (1, 2, 5)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     ax.spines[["top", "right"]].set_visible(False)
 
 
@@ -70,10 +71,12 @@ def add_legend(owner: Axes | Figure, artists: Mapping[str, Any], **options: Any)
         text.set_parse_math(False)
 
 
-def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
+def save_figure(
+    figure: Figure, paths: Iterable[Path], metadata: dict[str, Any] | None = None
+) -> None:
     """In SVG, text stays text: it can be edited, and a viewer finds glyphs that our font lacks."""
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for path in paths:
             with replacing(path) as draft:
-                figure.savefig(draft, dpi=150)
+                figure.savefig(draft, dpi=150, metadata=metadata)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpucurve.curves.forecast import Curve
+from gpucurve.curves.curve import Curve
 from gpucurve.report.figures.style import label_axes, styled
 from gpucurve.report.summary import (
     VerificationSummary,
@@ -29,10 +29,10 @@ def draw_verification(
     ):
         for curves, place in zip(pilots, places, strict=True):
             curve = curves[name]
-            if curve.power_law and (forecast := curve.forecast(at)):
+            if forecast := curve.forecast(at):
                 sizes = np.geomspace(curve.sizes[0], at, 60)
                 [legend["forecast from a pilot"]] = ax.plot(
-                    sizes, curve.power_law.error_at(sizes), color=colour, linewidth=1, alpha=0.7
+                    sizes, curve.values(sizes), color=colour, linewidth=1, alpha=0.7
                 )
                 bar = ax.vlines(place, forecast.low, forecast.high, colour, linewidth=2, alpha=0.7)
                 legend[f"its 90% interval at {at:,}"] = bar
@@ -42,7 +42,7 @@ def draw_verification(
         ax.hlines(own.measured[-1], at, at * 1.85, "black", linewidth=1)
         ax.set_title(name, loc="left", parse_math=False)
     for place, ax in enumerate(axes):
-        label_axes(ax, summary)
+        label_axes(ax, summary.scored_by, at / summary.sizes[0])
         ax.set_visible(place < n_panels)
         ax.yaxis.label.set_visible(place % n_columns == 0)
     figure.legend(

@@ -2,6 +2,7 @@
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
+from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
 
 UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
@@ -10,7 +11,7 @@ UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str:
     n_rows, n_features = dataset.features.shape
     n_patients = int(dataset.class_counts().any(axis=1).sum())
-    cases = f"{len(dataset.case_names):,} cases, " * bool(dataset.case_names)
+    cases = f"{len(dataset.case_names):,} cases, " if dataset.case_names else ""
     rows = f"{Origin.of(dataset.settings).row_noun}s"
     lines = [f"{n_patients:,} patients, {cases}{n_rows:,} {rows}, {n_features:,} features"]
     lines += [
@@ -23,9 +24,9 @@ def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str
 
 def _cost(training: Measurement, n_threads: int) -> str:
     done, total = training.microseconds
-    fits = f"{training.n_fits:,} fits" + f", resuming from {done / total:.0%}" * (done > 0)
+    fits = f"{training.n_fits:,} fits" + (f", resuming from {done / total:.0%}" if done else "")
     time = duration((total - done) / 1e6 / n_threads)
-    cores = f"{n_threads} core{'s' * (n_threads > 1)}"
+    cores = counted(n_threads, "core")
     if any(task.on_gpu for task in training.pending.values()):
         return f"{fits}, on a GPU. On {cores} they would take {time}."
     return f"{fits}: {time} on {cores}."

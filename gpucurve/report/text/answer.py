@@ -1,77 +1,172 @@
-"""The three sentences that a report opens with: what to expect, with how many, and how surely."""
+"""The answer, which the terminal and the report both open with.
 
-from gpucurve.curves.planning import CLEAR
+It has three paragraphs: what to expect, how many patients to recruit, and how far to trust that.
+"""
+
+from gpucurve.curves.choice import CLEAR
+from gpucurve.curves.planning import Plan
 from gpucurve.data.notes import NoteKind
-from gpucurve.report.summary import (
-    Summary,
-)
-from gpucurve.report.text.headline import (
-    metric_name,
-    percent,
+from gpucurve.features.origin import Origin
+from gpucurve.report.summary import Summary, VerificationSummary
+from gpucurve.report.text.phrases import (
+    better_than,
+    difference,
+    level,
+    p_value,
     probability,
-    recruitment_sentence,
-    rows_each,
+    training_patients,
     with_interval,
 )
 from gpucurve.sampling.significance import MIN_PERMUTATIONS
 
 
 def answer(summary: Summary) -> list[str]:
-    own, at = summary.classifiers.get(summary.best or ""), summary.at
-    if not (own and own.forecast and own.power_law):
+    if summary.best is None:
         return _no_forecast(summary)
-    expected, error_if_doubled = with_interval(own.forecast), own.power_law.error_at(2 * at)
-    if summary.signal is False:
-        return [
-            "This pilot shows no evidence of signal: its labels were not learned clearly better "
-            f"than random ones{_p_value(summary)}.",
-            f"The lowest forecast {metric_name(summary)} with {at:,} patients is {expected}, where "
-            f"chance is {percent(summary.chance)}, so no sample size is offered.",
-            "A weak signal can hide in a pilot this small: try other features, or a larger pilot.",
-        ]
-    return [
-        f"With {at:,} patients{rows_each(summary)}, {summary.best} is forecast to do best. Its "
-        f"{metric_name(summary)} should be {expected}.",
-        recruitment_sentence(summary)
-        or f"It measured {percent(own.mean_error[-1])} with {own.sizes[-1]:,} patients, and "
-        f"recruiting {2 * at:,} instead of {at:,} would give about {percent(error_if_doubled)}.",
-        _trust(summary),
-    ]
+    return [_expectation(summary), _recruiting(summary), _trust(summary)]
+
+
+def headline(summary: Summary) -> str:
+    return " ".join(answer(summary))
 
 
 def signal_sentence(summary: Summary) -> str:
-    n_labellings = f"{summary.settings.permutations:,} random labellings"
+    settings = summary.settings
     if summary.signal is None:
-        needed = f"the test takes {MIN_PERMUTATIONS}"
-        return f"This was not tested: the study had {n_labellings}, and {needed}."
-    settings, p_value = summary.settings, f"p = {summary.p_value or 0:.2g}"
-    return settings.procedure.describe_result(summary.signal, settings.permutations, p_value)
+        return (
+            f"This was not tested: the study had {settings.permutations:,} random labellings, and "
+            f"the test needs {MIN_PERMUTATIONS}."
+        )
+    return settings.procedure.describe_result(
+        summary.signal, settings.permutations, p_value(summary)
+    )
+
+
+def verification_headline(summary: VerificationSummary) -> str:
+    classifiers, metric = summary.classifiers.values(), summary.scored_by
+    misses = [
+        abs(forecast.value - own.measured[-1])
+        for own in classifiers
+        for forecast in own.forecasts
+        if forecast
+    ]
+    if not misses:
+        return "No pilot beat random labels at three sizes, so there is no forecast to verify."
+    sentences = (
+        f"The forecasts missed by {difference(metric, sum(misses) / len(misses))} on average, and "
+        f"{sum(own.n_covered for own in classifiers)} of {len(misses)} intervals held the measured "
+        f"{metric.label}. The best classifier with {summary.at:,} patients is {summary.best}, and "
+        "the pilots' choices were worse by "
+        f"{difference(metric, summary.mean_loss_from_choice or 0)} on average."
+    )
+    return " ".join([sentences, *summary.cautions])
+
+
+def _expectation(summary: Summary) -> str:
+    metric, own = summary.scored_by, summary.leader
+    assert own.forecast
+    scored = f"{metric.label} over {Origin.of(summary.source).row_noun}s"
+    scored = metric.label if metric.chooses_threshold or not summary.source else scored
+    size, expected = training_patients(summary, summary.at), with_interval(own.forecast)
+    if summary.signal is False:
+        return (
+            "This pilot shows no evidence of signal: its labels were not learned clearly better "
+            f"than random ones ({p_value(summary)}). With {size}, the best forecast {scored} is "
+            f"{expected}, for {summary.best}, where chance is {metric.written(summary.chance)}."
+        )
+    sentence = (
+        f"With {size}, the recommended classifier is {summary.best}. Its {scored} is forecast to "
+        f"be {expected}."
+    )
+    last = own.measured[-1]
+    was_better = last is not None and metric.value(last) < metric.value(own.forecast.value)
+    if last is not None and was_better and summary.at >= summary.sizes[-1]:
+        sentence += (
+            f" The pilot measured {metric.written(last)}, but the best result of a small pilot is "
+            "often a lucky one, and the forecast allows for that."
+        )
+    return sentence
+
+
+def _recruiting(summary: Summary) -> str:
+    metric, plan = summary.scored_by, summary.plan
+    if plan and plan.training:
+        return _sample_size(summary, plan, plan.training)
+    sentences = []
+    if plan:
+        sentences.append(
+            f"No sample size is offered for {level(metric, plan.target)}. {plan.reason}"
+        )
+    elif summary.doubt and summary.signal is not False:
+        sentences.append(summary.doubt)
+    if summary.assured is not None:
+        is_useful = metric.value(summary.assured) < metric.value(summary.chance)
+        assured = f"{level(metric, summary.assured)} or better"
+        sentences.append(
+            f"With {summary.question.assurance:.0%} assurance, {summary.at:,} patients would give "
+            f"{assured if is_useful else 'nothing better than chance'}."
+        )
+    if (plan or summary.doubt) and summary.widths and summary.widths[1] < summary.widths[0]:
+        now, then = (difference(metric, width) for width in summary.widths)
+        sentences.append(
+            f"A pilot of {2 * summary.n_patients:,} patients would narrow the interval from {now} "
+            f"to about {then}."
+        )
+    return " ".join(sentences)
+
+
+def _sample_size(summary: Summary, plan: Plan, training: int) -> str:
+    metric = summary.scored_by
+    fewest = ", the fewest that were measured" if training == summary.sizes[0] else ""
+    sentences = [
+        f"To reach {level(metric, plan.target)} with {plan.assurance:.0%} assurance, train "
+        f"{plan.classifier} on {training:,} patients{fewest}."
+    ]
+    claim = f"the {metric.label} is {better_than(metric)} {metric.written(plan.bound)}"
+    if plan.test is None or plan.total is None:
+        sentences.append(f"No test set can show that {claim}, because the forecast is not.")
+    else:
+        lost = f", allowing for {100 * plan.dropout:.3g}% dropout" if plan.dropout else ""
+        sentences.append(
+            f"Showing that {claim}, with {plan.power:.0%} power, takes {plan.test:,} further test "
+            f"patients. Recruit {plan.total:,} in all{lost}."
+        )
+    return " ".join(sentences)
+
+
+def _trust(summary: Summary) -> str:
+    sentences = []
+    if summary.signal is None:
+        sentences.append(f"Signal was not tested, which takes {MIN_PERMUTATIONS} permutations.")
+    elif summary.signal:
+        sentences.append(f"The signal is significant ({p_value(summary)}).")
+    else:
+        sentences.append("A weak signal can hide in a small pilot: try other features too.")
+    sentences += summary.cautions
+    if (
+        (plan := summary.plan)
+        and plan.forecast
+        and not (summary.cautions or plan.forecast.backtested)
+    ):
+        sentences.append(
+            "The planned size is outside the range in which forecasts were backtested."
+        )
+    if summary.signal is not False and (chance := summary.leader.probability_best or 0) < CLEAR:
+        sentences.append(
+            f"The chance that another classifier proves better is {probability(1 - chance)}."
+        )
+    if NoteKind.LEAK in summary.note_kinds:
+        sentences.append("A feature may leak the label: see the notes on the data.")
+    sentences += [note for note in summary.notes if note.kind is NoteKind.PATIENTS_LEFT_OUT]
+    return " ".join([*sentences, "The forecast is not for a new site or scanner."])
 
 
 def _no_forecast(summary: Summary) -> list[str]:
     n_sizes = max(sum(own.fitted) for own in summary.classifiers.values())
     return [
         "There is no forecast, because too few training sizes were significant.",
-        f"The paper's procedure fits a curve only to three or more sizes that beat random labels, "
+        "The paper's procedure fits a curve only to three or more sizes that beat random labels, "
         f"and no classifier had more than {n_sizes}.",
         "Its test often misses a real signal in a small pilot: run the default protocol, or add "
         "patients.",
     ]
-
-
-def _trust(summary: Summary) -> str:
-    chance = summary.leader.probability_best or 0
-    doubts = [caution[0].lower() + caution[1:-1] for caution in summary.cautions]
-    if chance < CLEAR:
-        doubts.append(f"another classifier may prove better ({probability(1 - chance)})")
-    if any(note.kind is NoteKind.LEAK for note in summary.notes):
-        doubts.append("a feature may leak the label")
-    listed = "; ".join([*doubts, "and " * bool(doubts) + "a new site or scanner is not forecast."])
-    if summary.signal is None:
-        return f"Signal was not tested; {listed}"
-    backtested = " and forecasts like this one were backtested" * (not summary.cautions)
-    return f"The signal is significant{_p_value(summary)}{backtested}, but {listed}"
-
-
-def _p_value(summary: Summary) -> str:
-    return "" if summary.p_value is None else f" (p = {summary.p_value:.2g})"

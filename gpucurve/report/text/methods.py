@@ -1,12 +1,20 @@
-"""A paragraph on what was done, for a paper or a grant."""
+"""A paragraph on what was done, to go into a grant or a paper unchanged.
+
+It states the sample size calculation as TRIPOD+AI (item 10) and CLAIM 2024 (items 19 to 21) ask.
+"""
 
 from gpucurve.classifiers import SPECS
+from gpucurve.curves.planning import Plan
+from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
-from gpucurve.report.summary import (
-    ClassifierSummary,
-    Summary,
+from gpucurve.report.summary import ClassifierSummary, Summary
+from gpucurve.report.text.phrases import (
+    better_than,
+    level,
+    p_value,
+    with_and,
+    with_interval,
 )
-from gpucurve.report.text.headline import metric_name
 
 CITATION = (
     "Basavanhally A, Doyle S, Madabhushi A. Predicting classifier performance with a small "
@@ -16,61 +24,103 @@ CITATION = (
 
 
 def methods(summary: Summary) -> str:
+    sentences = [
+        *_data(summary),
+        *_experiment(summary),
+        *_forecast(summary),
+        *_sample_size(summary),
+        f"[1] {CITATION}",
+    ]
+    return " ".join(sentences)
+
+
+def _data(summary: Summary) -> list[str]:
     versions = dict(summary.versions)
     own_version = versions.pop("gpucurve")
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items())
-    classifiers = [_classifier(name, own) for name, own in summary.classifiers.items()]
-    weighted = ", with classes weighted equally" * summary.settings.scored_by.balances_classes
-    sentences = [
-        f"Learning curves were estimated with gpucurve {own_version} ({libraries}; "
-        f"{summary.engine} engine; random seed {summary.settings.seed}), which builds on the "
-        "method of Basavanhally et al. [1].",
-        f"The pilot had {summary.n_patients:,} patients and {len(summary.classes)} classes.",
+    classes = with_and(f"{it.patients:,} had class {it.name}" for it in summary.balance)
+    return [
+        f"The sample size was estimated from learning curves with gpucurve {own_version} "
+        f"({libraries}; {summary.engine} engine; random seed {summary.settings.seed}), which "
+        "builds on the method of Basavanhally et al. [1].",
+        f"The pilot had {summary.n_patients:,} patients, of whom {classes}.",
         Origin.of(summary.source).describe_features(
             n_rows=summary.n_rows, n_features=summary.n_features
         ),
-        f"We trained {_and(classifiers)}{weighted}.",
-        _subsets(summary),
-        "No patient was in both a training and a test set, and features were imputed and "
-        "standardised from each training set alone.",
-        _test(summary),
-        _forecast(summary),
-        f"[1] {CITATION}",
     ]
-    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+def _experiment(summary: Summary) -> list[str]:
+    settings, metric = summary.settings, summary.scored_by
+    classifiers = with_and(_classifier(name, own) for name, own in summary.classifiers.items())
+    weighted = ", with the classes weighted equally" if settings.scored_by.balances_classes else ""
+    rows = counted(settings.rows_per_patient, Origin.of(summary.source).row_noun)
+    each = f", with up to {rows} from each patient" if summary.mean_rows_per_patient > 1 else ""
+    sentences = [
+        f"We trained {classifiers}{weighted}.",
+        f"We drew {settings.repeats:,} random training sets of each of "
+        f"{with_and(f'{size:,}' for size in summary.sizes)} patients{each}, and tested each model "
+        f"on {settings.procedure.test_patients}.",
+        f"The outcome was the {metric.label}, defined as {metric.definition}.",
+        "No patient was in both a training set and its test set, and features were imputed and "
+        "standardised from the training set alone.",
+    ]
+    if summary.signal is not None:
+        sentences.append(settings.procedure.describe_test(settings.permutations, p_value(summary)))
+    return sentences
 
 
 def _classifier(name: str, own: ClassifierSummary) -> str:
     return f"{name} ({SPECS[own.kind].describe(own.settings)})" if own.kind in SPECS else name
 
 
-def _subsets(summary: Summary) -> str:
-    sizes = _and([f"{size:,}" for size in summary.sizes])
-    rows = f", with up to {summary.settings.rows_per_patient:,} rows from each"
-    return (
-        f"For training sets of {sizes} patients{rows * (summary.mean_rows_per_patient > 1)}, we "
-        f"drew {summary.settings.repeats:,} random subsets each, and measured the "
-        f"{metric_name(summary)} on {summary.settings.procedure.test_patients}."
-    )
+def _forecast(summary: Summary) -> list[str]:
+    if not (forecast := summary.leader.forecast):
+        return ["No classifier had the three significant sizes that a curve needs."]
+    return [
+        "Performance beyond the pilot was forecast with an inverse power law, a·n^(-alpha) + b, "
+        f"fitted {summary.settings.procedure.curve_fitting}. Its uncertainty was calibrated on "
+        "forecasts for other data sets, each of which was held out in turn.",
+        f"The best forecast for {summary.at:,} training patients was that of {summary.best}, with "
+        f"{summary.scored_by.with_article} of {with_interval(forecast)}.",
+    ]
 
 
-def _test(summary: Summary) -> str:
-    if summary.signal is None:
+def _sample_size(summary: Summary) -> list[str]:
+    metric, plan = summary.scored_by, summary.plan
+    if plan is None or summary.best is None:
+        return []
+    if not (plan.training and plan.forecast):
+        return [
+            f"The pilot did not justify a sample size for {level(metric, plan.target)}. "
+            f"{plan.reason}"
+        ]
+    return [
+        f"The training set was sized by assurance: {plan.training:,} patients"
+        f"{_by_class(plan, 'training')} is the smallest number with which {plan.classifier} "
+        f"reaches {level(metric, plan.target)} with a probability of {plan.assurance:.0%}. Its "
+        f"forecast at that size is {with_interval(plan.forecast)}.",
+        *_test_set(summary, plan),
+    ]
+
+
+def _test_set(summary: Summary, plan: Plan) -> list[str]:
+    if not (plan.test and plan.total):
+        return []
+    metric = summary.scored_by
+    lost = f"Allowing for {100 * plan.dropout:.3g}% dropout" if plan.dropout else "With no dropout"
+    return [
+        f"If that forecast is right, a separate test set of {plan.test:,} patients"
+        f"{_by_class(plan, 'test')} has {plan.power:.0%} power to show that the {metric.label} is "
+        f"{better_than(metric)} {metric.written(plan.bound)}, by a one-sided {plan.test_name} at "
+        "the 5% level.",
+        f"{lost}, {plan.total:,} patients are to be recruited, from the same population as the "
+        "pilot.",
+    ]
+
+
+def _by_class(plan: Plan, part: str) -> str:
+    counts = {name: getattr(own, part) for name, own in plan.classes.items()}
+    if set(counts.values()) == {getattr(plan, part)}:
         return ""
-    settings, p_value = summary.settings, f"p = {summary.p_value or 0:.2g}"
-    return settings.procedure.describe_test(settings.permutations, p_value)
-
-
-def _forecast(summary: Summary) -> str:
-    law = "an inverse power law, a·n^(-alpha) + b,"
-    if summary.best is None:
-        return "No classifier had the three significant sizes that a curve needs."
-    fit = summary.settings.procedure.curve_fitting
-    return (
-        f"The error at {summary.at:,} patients was forecast from {law} fitted {fit}; its 90% "
-        "interval was calibrated on forecasts for held-out data sets."
-    )
+    return f" (about {with_and(f'{count:,} in class {name}' for name, count in counts.items())})"

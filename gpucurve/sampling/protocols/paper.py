@@ -1,12 +1,15 @@
 """The procedure of Basavanhally, Doyle and Madabhushi (2010), split by patient."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
-from gpucurve.data.counts import Counts
+from gpucurve.data.counts import Mistakes
 from gpucurve.errors import InputError
 from gpucurve.metrics.metric import Metric
-from gpucurve.sampling.design import Design
-from gpucurve.sampling.pilot import Pilot
+from gpucurve.sampling.design import Batches
+from gpucurve.sampling.pilot import TEST_ROWS, Pilot
 from gpucurve.sampling.protocols import PROTOCOLS
 from gpucurve.sampling.protocols.protocol import Protocol
 from gpucurve.sampling.settings import Settings
@@ -19,6 +22,7 @@ MIN_SIZES = 3  # to fit the three parameters of a power law
 @PROTOCOLS.add
 class Paper(Protocol):
     name, default_metric, uses_prior = "paper", "error", False
+    default_permutations, default_classifiers = 50, "svm-linear,svm-rbf,knn,c45"
     test_patients = "a held-out quarter of the patients"
     curve_fitting = "by least squares"
     points_caption = "Points are measured, and are hollow where they did not beat random labels."
@@ -27,23 +31,55 @@ class Paper(Protocol):
         "runs with random labels."
     )
 
-    def design(self, pilot: Pilot, settings: Settings) -> Design:
-        return PaperDesign(pilot, settings)
+    def sizes(self, pilot: Pilot, settings: Settings) -> tuple[int, ...]:
+        n_pool = pilot.n_patients - len(_quarter(pilot, settings.seed))
+        if settings.sizes and settings.sizes[-1] > n_pool:
+            raise InputError(
+                f"Training size {settings.sizes[-1]} exceeds the {n_pool} patients left after the "
+                f"test split. Use `sizes` up to {n_pool}, or the resampled protocol."
+            )
+        sizes = {max((n_pool * sixths + 3) // 6, 2) for sixths in range(1, 7)}
+        return settings.sizes or tuple(sorted(sizes))
 
-    def test(self, counts: Counts, metric: Metric) -> Significance:
+    def default_repeats(self, pilot: Pilot, settings: Settings) -> int:
+        return 50
+
+    def batches(self, pilot: Pilot, settings: Settings) -> Batches:
+        """Every subset is tested on the same rows of the same held-out patients."""
+        held_out, sizes = _quarter(pilot, settings.seed), settings.sizes or ()
+        pool = np.setdiff1d(np.arange(pilot.n_patients, dtype=np.int32), held_out)
+        orders = [
+            np.insert(
+                stream(settings.seed, Purpose.SUBSETS, size).permuted(
+                    np.tile(pool, (settings.repeats, 1)), axis=1
+                ),
+                [size],
+                held_out,
+                axis=1,
+            )
+            for size in sizes
+        ]
+        quotas = pilot.quotas(settings.rows_per_patient), pilot.quotas(TEST_ROWS)
+        batches = Batches.of(np.array(orders), sizes, *quotas)
+        n_testing = np.full_like(batches.n_testing, len(held_out))
+        return replace(batches, n_testing=n_testing, redraws_test_rows=False)
+
+    def relabelled(self, curve: Batches, pilot: Pilot, settings: Settings) -> Batches:
+        return replace(curve, n_labellings=1 + settings.permutations, shuffles_rows=True)
+
+    def test(self, mistakes: Mistakes, metric: Metric) -> Significance:
         # Errors on the fixed test set are kept as whole numbers, so that ties are exact.
-        weights, denominator = metric.whole_weights(counts.tested[0, 0, 0].tolist())
-        whole = counts.missed.astype(object) @ np.array(weights, object)
-        errors, n_random = (whole / denominator).astype(float), whole.shape[-1] - 1
-        p_values = paper_p_values(whole) if n_random else np.full(whole.shape[:2], np.nan)
-        fitted = ~(p_values >= LEVEL)
+        weights, denominator = _whole_weights(mistakes.tested[0, 0, 0].tolist(), metric)
+        whole = mistakes.missed @ np.array(weights, np.int64 if denominator < 2**40 else object)
+        errors, p_values = (whole / denominator).astype(float), paper_p_values(whole)
+        fitted = p_values < LEVEL
         has_curve = bool((fitted.sum(axis=1) >= MIN_SIZES).any())
         return Significance(
             p_values=p_values,
             fitted=fitted,
             true_errors=errors[..., 0].mean(axis=2),
             random_errors=errors[..., 1:].reshape(*errors.shape[:2], -1),
-            signal=has_curve if n_random >= MIN_PERMUTATIONS else None,
+            signal=has_curve if whole.shape[-1] > MIN_PERMUTATIONS else None,
         )
 
     def describe_result(self, signal: bool, n_labellings: int, p_value: str) -> str:
@@ -59,36 +95,12 @@ class Paper(Protocol):
         )
 
 
-class PaperDesign(Design):
-    """Hold out a quarter of the patients once, and shuffle each subset's labels between rows."""
-
-    def __init__(self, pilot: Pilot, settings: Settings) -> None:
-        self.held_out = _quarter(pilot, settings.seed)
-        pool = np.setdiff1d(np.arange(pilot.n_patients), self.held_out)
-        if settings.sizes and settings.sizes[-1] > len(pool):
-            raise InputError(
-                f"Training size {settings.sizes[-1]} exceeds the {len(pool)} patients left after "
-                f"the test split. Use sizes up to {len(pool)}, or the resampled protocol."
-            )
-        super().__init__(pilot, settings, pool)
-        self.truths = pilot.labels[None]
-        self.counted = np.ones(len(pilot.labels), bool)
-
-    def _default_sizes(self, n_pool: int) -> tuple[int, ...]:
-        return tuple(sorted({max((n_pool * sixths + 3) // 6, 2) for sixths in range(1, 7)}))
-
-    def _patients(self, size: int, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        train = self._draws[size][span, :size]
-        return train, np.tile(self.held_out, (len(train), 1))
-
-    def _labellings(
-        self, size: int, repeats: range, rows: np.ndarray, n_rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        sources = np.repeat(rows[:, None], 1 + self.settings.permutations, axis=1)
-        for source, repeat, n in zip(sources, repeats, n_rows, strict=True):
-            rng = stream(self.settings.seed, Purpose.LABELS, size, repeat)
-            source[1:, :n] = rng.permuted(source[1:, :n], axis=1)
-        return self.pilot.labels[sources], sources
+def _whole_weights(tested: list[int], metric: Metric) -> tuple[list[int], int]:
+    """Return what a mistake in each class adds to the error, over a common denominator."""
+    if not metric.balances_classes:
+        return [1] * len(tested), sum(tested)
+    common = math.lcm(*tested)
+    return [common // n_rows for n_rows in tested], common * len(tested)
 
 
 def paper_p_values(errors: np.ndarray) -> np.ndarray:
@@ -107,7 +119,7 @@ def paper_p_values(errors: np.ndarray) -> np.ndarray:
 
 def _quarter(pilot: Pilot, seed: int) -> np.ndarray:
     """Choose a quarter of the patients, in proportion to each one's rarest class."""
-    has, rarest = pilot.class_counts() > 0, pilot.rarest_classes()
+    has, rarest = pilot.counts > 0, pilot.rarest_classes()
     order = stream(seed, Purpose.SPLIT).permutation(pilot.n_patients)
     order = order[np.argsort(rarest[order], kind="stable")]
     n_held = (pilot.n_patients + 2) // 4

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 
-from gpucurve.data.counts import Counts
+from gpucurve.data.counts import Mistakes
 from gpucurve.metrics.metric import Metric
-from gpucurve.sampling.design import Design
+from gpucurve.sampling.design import Batches, Design
 from gpucurve.sampling.pilot import Pilot
 from gpucurve.sampling.settings import Settings
 from gpucurve.sampling.significance import Significance
+from gpucurve.sampling.size_limits import check_size
 
 
 class Protocol(ABC):
@@ -27,18 +28,44 @@ class Protocol(ABC):
 
     name: str
     default_metric: str
+    default_permutations: int
+    default_classifiers: str
     uses_prior: bool
     test_patients: str
     curve_fitting: str
     points_caption = "Points are measured."
     random_errors_caption: str
 
-    @abstractmethod
     def design(self, pilot: Pilot, settings: Settings) -> Design:
-        """Choose the subsets and the labellings for a pilot."""
+        """Choose whatever the settings leave open, and then the subsets and the labellings."""
+        given = settings.permutations
+        settings = settings.at_sizes(
+            self.sizes(pilot, settings),
+            repeats=settings.repeats or self.default_repeats(pilot, settings),
+            permutations=self.default_permutations if given is None else given,
+        )
+        check_size(pilot, settings)
+        curve = self.batches(pilot, settings)
+        signal = self.relabelled(curve, pilot, settings) if settings.permutations else None
+        return Design(pilot=pilot, settings=settings, curve=curve, signal=signal)
 
     @abstractmethod
-    def test(self, counts: Counts, metric: Metric) -> Significance:
+    def sizes(self, pilot: Pilot, settings: Settings) -> tuple[int, ...]:
+        """Return the default training sizes, or check those that were given."""
+
+    @abstractmethod
+    def default_repeats(self, pilot: Pilot, settings: Settings) -> int: ...
+
+    @abstractmethod
+    def batches(self, pilot: Pilot, settings: Settings) -> Batches:
+        """Return the batches that measure the learning curves."""
+
+    @abstractmethod
+    def relabelled(self, curve: Batches, pilot: Pilot, settings: Settings) -> Batches:
+        """Return the batches of the test of signal."""
+
+    @abstractmethod
+    def test(self, mistakes: Mistakes, metric: Metric) -> Significance:
         """Compare the true labels with the random ones."""
 
     @abstractmethod

@@ -1,8 +1,8 @@
 """Solve SVMs whose Gram matrix is too large to hold, by SMO on a block of rows at a time.
 
-Each round, every unsolved problem takes the rows that are furthest out of order (Joachims,
+Each round, every unsolved problem takes the rows that are furthest from optimal (Joachims,
 Advances in Kernel Methods, 1999) and solves for those alone. One pass over the kernel then brings
-all the problems' residuals up to date. `smo` explains the words.
+all the problems' residuals up to date. `smo` defines limits, weights and residuals.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from gpucurve_kernels.svm import smo
 from gpucurve_kernels.target import Target
 
 BLOCK_ROWS = 1024
-STEPS_A_ROW = 8  # a block is left unfinished after these: its neighbours are about to move anyway
+STEPS_PER_ROW = 8  # a block need not be finished, since the other rows will change its optimum
 MAX_ROUNDS = 100_000
 
 
@@ -39,12 +39,12 @@ def solve_in_blocks(
             rising = xp.where(weight < xp.maximum(limit, 0), residual, -np.inf)
             falling = xp.where(weight > xp.minimum(limit, 0), residual, np.inf)
             low, high = float(rising.max()), float(falling.min())
-            if low - high < 1.5 * smo.TOLERANCE:  # above a block's own, which has rounding
+            if low - high < 1.5 * smo.TOLERANCE:  # looser than within a block, which has rounding
                 intercepts[problem] = np.nan_to_num((low + high) / 2, posinf=1, neginf=-1)
                 del blocks[problem]
                 continue
             blocks[problem] = rows = _block(xp, rising, falling, last)
-            near_zero = residual[rows] - low  # where SMO's first search tells them apart best
+            near_zero = residual[rows] - low  # SMO's first search is most precise near 0
             weight[rows] = _improved(
                 target, kernel(rows, rows), limit[rows], weight[rows], near_zero
             )
@@ -62,9 +62,9 @@ def solve_in_blocks(
 
 
 def _block(xp: Any, rising: Array, falling: Array, last: Array) -> Array:
-    """Return the most misplaced rows of either kind, and the last block's that are still free.
+    """Return the rows that most need to rise or fall, and the last block's rows that are unbounded.
 
-    Without those, successive blocks undo each other's work.
+    Without the latter, successive blocks undo each other's work.
     """
     n_new = min(BLOCK_ROWS // 2, len(rising) - 1)
     free = last[xp.isfinite(rising[last]) & xp.isfinite(falling[last])][:BLOCK_ROWS]
@@ -76,7 +76,7 @@ def _improved(target: Target, gram: Array, limit: Array, weight: Array, residual
     xp = target.xp
     target.launch(
         smo.improve, 1,
-        gram, gram.diagonal().copy(), limit, STEPS_A_ROW * len(limit),
+        gram, gram.diagonal().copy(), limit, STEPS_PER_ROW * len(limit),
         weight, residual.astype(np.float32), xp.empty((2, len(limit)), np.float32),
     )  # fmt: skip
     return weight

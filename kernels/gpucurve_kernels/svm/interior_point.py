@@ -1,7 +1,7 @@
 """Mehrotra's primal-dual interior-point method for linear C-SVMs with few features.
 
 Each step solves normal equations of the size of the hyperplane (Ferris and Munson, SIAM J. Optim.
-2002), and about a dozen steps are enough however hard the labels are. With z = sign * (x, 1) for
+2002), and about a dozen steps are enough for any labels. With z = sign * (x, 1) for
 each row, the optimum has::
 
     z . plane + loss - surplus = 1        alpha * surplus = 0
@@ -21,6 +21,7 @@ from gpucurve_kernels.lanes import (
     float64,
     lane,
     max_of_lanes,
+    merged,
     min_of_lanes,
     sum_of_lanes,
     sync,
@@ -35,13 +36,14 @@ from gpucurve_kernels.linear_algebra import (
     substitute,
     weighted_products,
 )
-from gpucurve_kernels.svm.intercept import settle
+from gpucurve_kernels.svm.intercept import choose_intercept
 from gpucurve_kernels.target import Target
 
 MAX_STEPS = 100
 TOLERANCE = 1e-7  # of the duality gap, relative to the objective
 
-# The vectors in `Space.state`. D_ marks a step's direction, and AIM_ what it asks of a product.
+# The vectors in `Space.state`. ROOM is cost - alpha, and STIFFNESS is a row's weight in the normal
+# equations. D_ marks a step's direction, and AIM_ its target for one of the two products above.
 COST, ALPHA, ROOM, SURPLUS, LOSS, MARGIN, STIFFNESS, WORK = range(8)
 D_ALPHA, D_SURPLUS, D_LOSS, D_MARGIN, AIM_SURPLUS, AIM_LOSS = range(8, 14)
 
@@ -68,7 +70,7 @@ def solve_unsolved(target: Target, rows: Array, limits: Array, planes: Array) ->
         The intercept comes last.
     """
     n_subsets, n_problems, n_rows = limits.shape
-    # Features of 0 come before the others, to make up a multiple of three.
+    # Features that are all 0 are put first, to make the number a multiple of three.
     n_added = -planes.shape[2] % 3
     width = n_added + planes.shape[2]
     n_teams, arrays = target.scratch(
@@ -95,14 +97,15 @@ def solve_planes(rows: Array, limits: Array, planes: Array, space: Space) -> Non
             balance = dot(z[-1], state[SURPLUS], n)  # every surplus starts at 1
             if abs(balance) < n:
                 solve(z, n, state, space.normal[team()], space.d_plane[team()], plane)
-                settle_intercept(z[-1], n, state, plane)
+                adjust_intercept(z[-1], n, state, plane)
             elif lane() == 0:
                 plane[-1] = 1.0 if balance > 0 else -1.0
             sync()
 
 
+@merged
 def start(rows: Array, limit: Array, members: Array, z: Array, state: Array, plane: Array) -> int:
-    """Gather the rows that take part, at a point well inside the bounds. Return their number."""
+    """Gather the rows that take part, start well inside the bounds, and return their number."""
     n = 0
     if lane() == 0:
         for row in range(len(limit)):
@@ -126,6 +129,7 @@ def start(rows: Array, limit: Array, members: Array, z: Array, state: Array, pla
     return n
 
 
+@merged
 def solve(z: Array, n: int, state: Array, normal: Array, d_plane: Array, plane: Array) -> None:
     infeasibility = 1.0
     for _ in range(MAX_STEPS):
@@ -167,8 +171,9 @@ def gap_after(length: float, n: int, state: Array) -> float:
     return sum_of_lanes(gap)
 
 
+@merged
 def build_normal(z: Array, n: int, state: Array, normal: Array) -> None:
-    """Factorise this step's normal equations, and aim the products at zero."""
+    """Factorise this step's normal equations, and set the products' targets to zero."""
     alpha, room, stiffness = state[ALPHA], state[ROOM], state[STIFFNESS]
     surplus, loss = state[SURPLUS], state[LOSS]
     for place in range(lane(), n, LANES):
@@ -203,17 +208,19 @@ def direction(z: Array, n: int, state: Array, normal: Array, plane: Array, d_pla
     for place in range(lane(), n, LANES):
         d_alpha[place] -= stiffness[place] * d_margin[place]
     return 1 / max(
-        complement(n, alpha, 1.0, d_alpha, state[AIM_SURPLUS], state[SURPLUS], state[D_SURPLUS]),
-        complement(n, room, -1.0, d_alpha, state[AIM_LOSS], state[LOSS], state[D_LOSS]),
+        slack_directions(
+            n, alpha, 1.0, d_alpha, state[AIM_SURPLUS], state[SURPLUS], state[D_SURPLUS]
+        ),
+        slack_directions(n, room, -1.0, d_alpha, state[AIM_LOSS], state[LOSS], state[D_LOSS]),
     )
 
 
-def complement(
+def slack_directions(
     n: int, dual: Array, sign: float, d_alpha: Array, aim: Array, slack: Array, d_slack: Array
 ) -> float:
-    """Move each slack so that its product with its dual meets the aim.
+    """Set each slack's direction so that its product with its dual reaches the target.
 
-    Return the largest share of itself by which a slack or a dual falls.
+    Return the largest relative fall of any slack or dual over a whole step.
     """
     steepest = float_bits(1e-9)
     for place in range(lane(), n, LANES):
@@ -225,13 +232,14 @@ def complement(
     return float64(bits_float(max_of_lanes(steepest)))
 
 
-def settle_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
-    """Apply `settle` between the nearest intercepts at which a row crosses its margin."""
-    low, high, pulls = -math.inf, math.inf, state[WORK, :n]
+@merged
+def adjust_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
+    """Apply `choose_intercept` between the nearest intercepts at which a row crosses its margin."""
+    low, high, signed_costs = -math.inf, math.inf, state[WORK, :n]
     for place in range(lane(), n, LANES):
         crossing = signs[place] * (1 - state[MARGIN, place])
         low, high = (max(low, crossing), high) if crossing < 0 else (low, min(high, crossing))
-        pulls[place] = signs[place] * state[COST, place] * (state[MARGIN, place] < 1)
-    shift = settle(pulls, max_of_lanes(low), min_of_lanes(high), 0.0)
+        signed_costs[place] = signs[place] * state[COST, place] * (state[MARGIN, place] < 1)
+    shift = choose_intercept(signed_costs, max_of_lanes(low), min_of_lanes(high), 0.0)
     if lane() == 0:
         plane[-1] += shift

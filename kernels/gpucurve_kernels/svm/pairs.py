@@ -1,11 +1,11 @@
-"""What both SVMs do around their solvers: pose a problem for each pair of classes, and vote."""
+"""What the two SVMs share: a problem for each pair of classes, and the vote among the pairs."""
 
 import functools
 from collections.abc import Callable
 
 import numpy as np
 
-from gpucurve_kernels.fits import Fits, Predictions, row_chunks
+from gpucurve_kernels.fits import Fits, Predictions, Shape, row_chunks
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.svm import smo
 from gpucurve_kernels.target import Target
@@ -13,19 +13,19 @@ from gpucurve_kernels.target import Target
 MAX_GRAM_ROWS = 20_000
 """The most training rows for which a Gram matrix, here of 1.6 GB, is built."""
 
-ROW_MULTIPLE = 8  # padding to whole vectors spares the solver's loops their scalar tails
+ROW_MULTIPLE = 8  # padding to whole vectors leaves the solver's loops no scalar remainder
 
 
-def centred(xp: Array, fits: Fits) -> tuple[Array, Array]:
+def centred_and_padded(target: Target, fits: Fits) -> tuple[Array, Array]:
     """Return the padded training rows less their mean, and that mean, (n_subsets, 1, n_features).
 
-    An SVM is blind to a shift, and float32 products of features far from 0 would lose them.
+    A shift does not change an SVM, and float32 products of features far from 0 would lose digits.
     """
-    n_subsets, max_train, n_features = fits.train.shape
+    xp, (n_subsets, max_train, n_features) = target.xp, fits.train.shape
     centre = fits.train.sum(axis=1, keepdims=True) / fits.n_train[:, None, None]
     rows = xp.zeros((n_subsets, -(-max_train // ROW_MULTIPLE) * ROW_MULTIPLE, n_features))
     xp.subtract(fits.train, centre, out=rows[:, :max_train])
-    rows[:, :max_train] *= fits.weights[:, 0, :, None] > 0
+    rows[:, :max_train] *= fits.is_row(xp)[..., None]
     return rows, centre
 
 
@@ -71,30 +71,25 @@ def run_smo(
 
 
 def vote(
-    target: Target,
-    test: Array,
-    n_classes: int,
-    n_problems: int,
-    width: int,
-    decide: Callable[[Array], Array],
+    target: Target, test: Array, shape: Shape, width: int, decide: Callable[[Array], Array]
 ) -> Predictions:
     """Let each pair vote on each test row. As in libsvm, tied votes go to the lowest class.
 
     `decide` turns rows into (n_subsets, n_problems, n_rows), and needs `width` floats for each.
     """
-    xp = target.xp
-    signs = xp.asarray(pair_signs(n_classes))
-    (n_subsets, n_rows, _), n_labellings = test.shape, n_problems // len(signs)
-    predictions = Predictions.blank(xp, n_subsets, n_labellings, n_rows, n_classes)
-    for chunk in row_chunks(n_rows, target.chunk_bytes, 4 * n_subsets * (width + n_problems)):
+    xp, (n_subsets, n_labellings, n_scored, n_rows, n_classes) = target.xp, shape
+    signs, predictions = xp.asarray(pair_signs(n_classes)), shape.blank(xp)
+    scores = predictions.scores.reshape(n_subsets, n_scored, n_rows, n_classes)
+    bytes_per_row = 4 * n_subsets * (width + n_labellings * len(signs))
+    for chunk in row_chunks(n_rows, target.chunk_bytes, bytes_per_row):
         decisions = decide(test[:, chunk]).reshape(n_subsets, n_labellings, len(signs), -1)
-        margins = decisions[:, 0].swapaxes(1, 2) @ signs
+        margins = decisions[:, :n_scored].swapaxes(2, 3) @ signs
         if n_classes == 2:
             predictions.classes[..., chunk] = decisions[:, :, 0] <= 0
-            predictions.scores[:, chunk] = margins
+            scores[:, :, chunk] = margins
         else:
             leads = (2 * (decisions > 0).astype(np.float32) - 1).swapaxes(2, 3) @ signs
             predictions.classes[..., chunk] = leads.argmax(axis=3)
-            votes = (leads[:, 0] + n_classes - 1) / 2
-            predictions.scores[:, chunk] = votes + margins / (3 * (abs(margins) + 1))
+            votes = (leads[:, :n_scored] + n_classes - 1) / 2
+            scores[:, :, chunk] = votes + margins / (3 * (abs(margins) + 1))
     return predictions

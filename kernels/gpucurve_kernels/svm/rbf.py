@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 
 from gpucurve_kernels.bits import exp_below_zero
-from gpucurve_kernels.fits import Fits, Predictions
+from gpucurve_kernels.fits import Fits, Predictions, Shape
 from gpucurve_kernels.lanes import LANES, Array, float32, lane, team, teams
 from gpucurve_kernels.svm import smo
 from gpucurve_kernels.svm.blocks import solve_in_blocks
-from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS, centred, limits_of, run_smo, vote
+from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS, centred_and_padded, limits_of, run_smo, vote
 from gpucurve_kernels.target import Target
 
 MAX_SMO_STEPS = 10_000_000
-RUN = 4096  # values that a team exponentiates at a time
+RUN = 4096  # how many values a team exponentiates at a time
 
-# Past these rows, a whole Gram matrix is worth its memory only if this many problems share it.
+# With more rows than this, a whole Gram matrix is built only if this many problems share it.
 SMALL_GRAM_ROWS, MANY_PROBLEMS = 6_000, 8
 
 
 def predict_rbf(target: Target, fits: Fits, *, C: float, gamma: float | None) -> Predictions:
     """Fit and predict. A `gamma` of None is scikit-learn's "scale"."""
-    return apply_rbf(target, *fit_rbf(target, fits, C=C, gamma=gamma), fits.test, fits.n_classes)
+    solutions = fit_rbf(target, fits, C=C, gamma=gamma)
+    return apply_rbf(target, *solutions, fits.test, fits.prediction_shape)
 
 
 def holds_gram(n_rows: int, n_problems: int) -> bool:
@@ -42,24 +43,18 @@ def fit_rbf(
         Training rows, centred and scaled.
     weights, intercepts : float32, (..., n_problems, n_vectors) and (..., n_problems, 1)
     """
-    xp = target.xp
-    rows, centre = centred(xp, fits)
-    n_subsets, n_rows, n_features = rows.shape
-    if gamma is None:  # 1 / (n_features * the variance of all the values)
-        spread = xp.einsum("srf,srf->s", rows, rows) / fits.n_train
-        offsets = centre[:, 0] - centre.sum(axis=2) / n_features
-        spread += (offsets * offsets).sum(axis=1)
-        scale = xp.sqrt(2 / xp.where(spread > 0, spread, 1))[:, None, None]
-    else:
-        scale = xp.full((n_subsets, 1, 1), (2 * gamma) ** 0.5)
-    left, right = _extended(xp, rows, scale, -1), _extended(xp, rows, scale, -2)
+    xp, fits = target.xp, fits.sharing()
+    centre, scale, left, right = fits.once(_scaled, target, gamma)
+    n_subsets, n_rows, _ = left.shape
     limits = limits_of(xp, fits, C, n_rows)
-    solve = _on_grams if holds_gram(n_rows, limits.shape[1]) else _in_blocks
-    weights, intercepts = solve(target, left, right, limits)
+    if holds_gram(n_rows, limits.shape[1]):
+        weights, intercepts = _on_grams(target, fits.once(_grams, target, gamma), limits)
+    else:
+        weights, intercepts = _in_blocks(target, left, right, limits)
     if xp.isnan(intercepts).any():
         raise ArithmeticError(f"An RBF SVM with C={C:g} did not converge. Use a smaller C.")
-    vectors = left[..., :n_features]
-    if n_subsets == 1 and limits.shape[1] < MANY_PROBLEMS:  # then many rows support no problem
+    vectors = left[..., :-2]
+    if n_subsets == 1 and limits.shape[1] < MANY_PROBLEMS:  # many rows are then no support vector
         used = xp.flatnonzero(weights[0].any(axis=0))
         vectors, weights = vectors[:, used], weights[..., used]
     return centre, scale, vectors, weights, intercepts
@@ -73,7 +68,7 @@ def apply_rbf(
     weights: Array,
     intercepts: Array,
     test: Array,
-    n_classes: int,
+    shape: Shape,
 ) -> Predictions:
     """Predict with what `fit_rbf` returned."""
     xp = target.xp
@@ -82,13 +77,34 @@ def apply_rbf(
     def decide(rows: Array) -> Array:
         return weights @ _kernel(target, left, _extended(xp, rows - centre, scale, -2)) + intercepts
 
-    return vote(target, test, n_classes, weights.shape[1], vectors.shape[1], decide)
+    return vote(target, test, shape, vectors.shape[1], decide)
 
 
-def _on_grams(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
-    grams, weights = _kernel(target, left, right), target.xp.empty(limits.shape, np.float32)
+def _scaled(target: Target, fits: Fits, gamma: float | None) -> tuple[Array, Array, Array, Array]:
+    """Return the centre, the scale, and two copies of the rows whose product is the exponent."""
+    xp = target.xp
+    rows, centre = centred_and_padded(target, fits)
+    n_subsets, _, n_features = rows.shape
+    if gamma is None:  # 1 / (n_features * the variance of all the values)
+        spread = xp.einsum("srf,srf->s", rows, rows) / fits.n_train
+        offsets = centre[:, 0] - centre.sum(axis=2) / n_features
+        spread += (offsets * offsets).sum(axis=1)
+        scale = xp.sqrt(2 / xp.where(spread > 0, spread, 1))[:, None, None]
+    else:
+        scale = xp.full((n_subsets, 1, 1), (2 * gamma) ** 0.5)
+    return centre, scale, _extended(xp, rows, scale, -1), _extended(xp, rows, scale, -2)
+
+
+def _grams(target: Target, fits: Fits, gamma: float | None) -> Array:
+    return _kernel(target, *fits.once(_scaled, target, gamma)[2:])
+
+
+def _on_grams(target: Target, grams: Array, limits: Array) -> tuple[Array, Array]:
+    weights = target.xp.empty(limits.shape, np.float32)
     n_problems = limits.shape[0] * limits.shape[1]
-    target.launch(smo.fill_corner, target.n_teams(-(-n_problems // target.lanes)), limits, weights)
+    target.launch(
+        smo.start_at_limits, target.n_teams(-(-n_problems // target.lanes)), limits, weights
+    )
     outputs = weights @ grams
     return weights, run_smo(target, grams, limits, MAX_SMO_STEPS, float32(1), weights, outputs)
 

@@ -9,7 +9,7 @@ weight can fall.
 
 import math
 
-from gpucurve_kernels.bits import at, bits_float, float_bits, rank
+from gpucurve_kernels.bits import at, bits_float, float_bits, sort_key
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
@@ -26,15 +26,15 @@ from gpucurve_kernels.lanes import (
     team,
     teams,
 )
-from gpucurve_kernels.svm.intercept import settle
+from gpucurve_kernels.svm.intercept import choose_intercept
 
 ZERO, HALF, ONE, TWO = float32([0, 0.5, 1, 2])
 TOLERANCE = float32(1e-3)  # libsvm's
-# Identical rows differ by rounding, and have no curvature between them to discourage a step. Were
-# gaps this small not ignored, weight would go round among such rows for ever.
+# The residuals of identical rows differ by rounding, and nothing limits a step between such rows.
+# Gaps this small are ignored, or weight would be passed among them for ever.
 NOISE = float32(TOLERANCE / 8)
 BLOCKED = float32(1e18)  # subtracted from a residual to take its row out of a search
-ROUNDING = float32(4e-6)  # a weight this close to a bound, relatively, is on it
+ROUNDING = float32(4e-6)  # a weight within this share of a bound counts as being on it
 WELL_INSIDE = float32(0.99)  # of the way to a bound
 FLATTEST = float32(1e-12)  # stands in for the curvature between two identical rows
 
@@ -42,7 +42,7 @@ FLATTEST = float32(1e-12)  # stands in for the curvature between two identical r
 ROW_MASK = 2**15 - 1
 
 
-def fill_corner(limits: Array, weights: Array) -> None:
+def start_at_limits(limits: Array, weights: Array) -> None:
     """Put as many weights at their limits as can be while they still sum to zero.
 
     With random labels nearly every weight ends at its limit, so this start saves most steps.
@@ -80,7 +80,7 @@ def solve_all(
     ----------
     grams, diagonals : float32, (n_subsets, n_rows, n_rows) and (n_subsets, n_rows)
     limits : float64, (n_subsets, n_problems, n_rows)
-        Those of a solved problem are used up.
+        Those of a solved problem are overwritten.
     overshoot : float32
         Each step is this multiple, from 1 to under 2, of the best one along its own line.
     weights, outputs : float32, shaped like `limits`
@@ -117,7 +117,7 @@ def improve(
     residual: Array,
     scratch: Array,
 ) -> None:
-    """Take steps on some of a problem's rows, with one team. `scratch` is (2, n_rows)."""
+    """Run SMO on a block of a problem's rows, with one team. `scratch` is (2, n_rows)."""
     no_rise, no_fall = scratch[0], scratch[1]
     for row in range(lane(), len(limit), LANES):
         set_weight(row, weight[row], limit, weight, no_rise, no_fall)
@@ -127,7 +127,7 @@ def improve(
 
 @any_order
 def start(limit: Array, weight: Array, residual: Array, no_rise: Array, no_fall: Array) -> None:
-    """Turn outputs into residuals, and drop the weights if their dual objective is below 0."""
+    """Turn outputs into residuals. If the weights are a worse start than zeros, clear them."""
     objective = ZERO
     for row in range(lane(), len(limit), LANES):
         objective += abs(weight[row]) - HALF * weight[row] * residual[row]
@@ -149,7 +149,7 @@ def set_weight(
     no_fall[row] = ZERO if value > min(bound, ZERO) else BLOCKED
 
 
-def tagged(score: Scalar, row: int) -> Scalar:
+def with_row(score: Scalar, row: int) -> Scalar:
     return int32((score & ~ROW_MASK) | row)
 
 
@@ -164,17 +164,17 @@ def solve(
     no_rise: Array,
     no_fall: Array,
 ) -> bool:
-    """Move pairs of weights until none is out of order. Return whether that was reached."""
+    """Move pairs of weights until they are optimal. Return whether `max_steps` were enough."""
     n_rows = len(limit)
     rising, falling, step, top = at(0), at(0), ZERO, ZERO
     for _ in range(max_steps):
-        # Scores are taken from the last top residual, where a float has bits to spare for the row.
+        # Residuals are measured from the last top one, so that their low bits can hold the row.
         first, second = gram[rising], gram[falling]
-        best = rank(-TWO * BLOCKED)
+        best = sort_key(-TWO * BLOCKED)
         for row in range(lane(), n_rows, LANES):
             moved = residual[row] - step * (first[row] - second[row])
             residual[row] = moved
-            best = max(best, tagged(rank(moved - top - no_rise[row]), row))
+            best = max(best, with_row(sort_key(moved - top - no_rise[row]), row))
         rising = at(max_of_lanes(best) & ROW_MASK)
         sync()
         if no_rise[rising] > ZERO:
@@ -188,7 +188,7 @@ def solve(
             gain = (
                 bits_float(gap) * bits_float(gap) / bits_float(max(curvature, float_bits(FLATTEST)))
             )
-            best = max(best, tagged(float_bits(gain), row))
+            best = max(best, with_row(float_bits(gain), row))
             widest = max(widest, gap)
         if bits_float(max_of_lanes(widest)) < TOLERANCE - NOISE:
             return True
@@ -205,7 +205,7 @@ def solve(
             if lane() == 0:
                 set_weight(rising, up + step, limit, weight, no_rise, no_fall)
                 set_weight(falling, down - step, limit, weight, no_rise, no_fall)
-        elif lane() == 0:  # most steps of a hard problem; the next need not wait for any flag
+        elif lane() == 0:  # the usual case in a hard problem, in which no flag changes
             weight[rising], weight[falling] = up + step, down - step
         sync()
     return False
@@ -216,7 +216,7 @@ def intercept_of(
 ) -> float:
     """Return the intercept of a solved problem; with one class, that class's sign.
 
-    The limits of the rows that did not reach them become 0.
+    The limit of each row whose weight is not at that limit is set to 0.
     """
     low, high = -BLOCKED, BLOCKED
     for row in range(lane(), len(limit), LANES):
@@ -225,4 +225,4 @@ def intercept_of(
     low, high = max_of_lanes(low), min_of_lanes(high)
     if low < -HALF * BLOCKED or high > HALF * BLOCKED:
         return -1.0 if low < -HALF * BLOCKED else 1.0
-    return settle(limit, float64(low), float64(high), float64(low + high) / 2)
+    return choose_intercept(limit, float64(low), float64(high), float64(low + high) / 2)

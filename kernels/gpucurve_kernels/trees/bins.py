@@ -1,4 +1,4 @@
-"""Features cut into bins once for a subset."""
+"""Cut each feature into bins, once for a subset."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ N_BINS = 256
 
 
 class Binned(NamedTuple):
-    """Each row's bin, (..., n_features, n_rows), and each bin's extremes, (..., N_BINS)."""
+    """Each row's bin, (..., n_features, n_rows), and each bin's value range, (..., N_BINS)."""
 
     bins: Array
     lows: Array
@@ -27,7 +27,7 @@ class Binned(NamedTuple):
 
 
 def bin_columns(target: Target, fits: Fits) -> Binned:
-    """Give each distinct value a bin or, when there are too many, an equal share of them."""
+    """Give each distinct value a bin. If there are too many, each bin takes equally many."""
     xp = target.xp
     _, order, values = sorted_columns(xp, fits)
     n_subsets, n_features, _ = order.shape

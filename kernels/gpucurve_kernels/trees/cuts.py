@@ -1,25 +1,26 @@
 """Find the cut of one feature that gains the most information.
 
-A *cut* is the number of rows that go left, in the feature's order. Logarithms are the cost of the
-search. So `screening` skips the cuts that cannot beat the best so far, and from each one that
+A *cut* is the number of rows that go left, in the feature's order. The search spends its time on
+logarithms. So `screening` skips the cuts that cannot beat the best so far. From each one that
 might, a short block of cuts is scored at once, in loops that vectorise.
 """
 
 from gpucurve_kernels.bits import at, halves, x_log2_x
-from gpucurve_kernels.lanes import Array, Scalar, float32, inlined, int32, lane
-from gpucurve_kernels.trees.screening import next_of_many, next_of_two
+from gpucurve_kernels.lanes import Array, Scalar, float32, inlined, int32, lane, merged
+from gpucurve_kernels.trees.screening import next_cut_many_classes, next_cut_two_classes
 from gpucurve_kernels.trees.space import TIED, Node, Space
 
-BARRED = float32(100)  # bits: more than any allowed cut leaves
+BARRED = float32(100)  # an entropy, in bits, that is higher than any allowed cut can leave
 
 
 @inlined
 def best_cut(
     column: Array, rows: Array, first: int, end: int, bar: float, node: Node, space: Space
 ) -> tuple[float, int, int]:
-    """Return the best gain above `bar` among the cuts `first` to `end`, its cut, and its weight.
+    """Return the best gain above `bar`, its cut, and the weight that goes left.
 
-    The cut is 0 if none is above the bar. Of tied gains, the first wins.
+    Only the cuts from `first` up to `end` are tried. The cut is 0 if none is above the bar. Of tied
+    gains, the first wins.
     """
     left, block, remaining = space.left[lane()], space.block[lane()], space.remaining[lane()]
     for label in range(len(left)):
@@ -27,9 +28,9 @@ def best_cut(
     best = best_weight = cut = 0
     while True:
         if len(left) == 2:
-            cut = next_of_two(rows, cut, end, bar, left, node, space.packed)
+            cut = next_cut_two_classes(rows, cut, end, bar, left, node, space.packed)
         else:
-            cut = next_of_many(rows, cut, end, bar, left, node, space)
+            cut = next_cut_many_classes(rows, cut, end, bar, left, node, space)
         if cut >= end:
             return bar, best, best_weight
         if cut < first or column[rows[at(cut - 1)]] == column[rows[at(cut)]]:
@@ -45,7 +46,7 @@ def best_cut(
         cut += n_cuts - 1
 
 
-@inlined
+@merged
 def fill_block(
     column: Array,
     rows: Array,
@@ -56,9 +57,10 @@ def fill_block(
     remaining: Array,
     space: Space,
 ) -> None:
-    """List each class's weight before some cuts, and last their sum. `left` moves to the last cut.
+    """Fill `block` with each class's weight to the left of each cut, and then their sum.
 
-    `remaining` starts at 0, or at `BARRED` where a cut is between equal values.
+    `left` moves on to the last cut. `remaining` starts at 0, or at `BARRED` where a cut is between
+    equal values.
     """
     n_classes, weight, value = len(left), 0, column[rows[at(cut - 1)]]
     for label in range(n_classes):
@@ -83,17 +85,17 @@ def fill_block(
 
 
 def score_block(block: Array, remaining: Array, totals: Array, total: int) -> None:
-    """Add the entropy that each cut leaves. Places past the last cut hold old numbers."""
+    """Add the entropy that is left after each cut. Entries past the last cut are meaningless."""
     scale = float32(1 / total)
     for label in range(len(block)):
         is_sum = label == len(totals)
         whole, sign = (int32(total), float32(1)) if is_sum else (int32(totals[label]), float32(-1))
         if whole:
             for place in range(len(remaining)):
-                remaining[place] += sign * sides(block[label, place], whole, scale)
+                remaining[place] += sign * entropy_terms(block[label, place], whole, scale)
 
 
 @inlined
-def sides(part: Scalar, whole: Scalar, scale: Scalar) -> Scalar:
+def entropy_terms(part: Scalar, whole: Scalar, scale: Scalar) -> Scalar:
     """Return the sum of p log2 p over a part and the rest of a whole, which is under 2**31."""
     return x_log2_x(float32(int32(part)) * scale) + x_log2_x(float32(int32(whole - part)) * scale)

@@ -1,17 +1,18 @@
-"""Random forests: a forest to a team, and a tree at a time to each lane."""
+"""Random forests. A team grows one forest, and each of its lanes grows one tree at a time."""
 
 import math
 
 import numpy as np
 
 from gpucurve_kernels.bits import scramble
-from gpucurve_kernels.fits import Fits, Predictions, share_out
+from gpucurve_kernels.fits import Fits, Predictions, write_shares
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
     int64,
     lane,
     max_of_lanes,
+    sum_of_lanes,
     sync,
     team,
     teams,
@@ -62,7 +63,7 @@ def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Predic
     )
     target.launch(
         fit_and_predict, n_teams,
-        bin_columns(target, fits), fits.n_train, fits.labels, fits.weights, fits.seeds,
+        fits.once(bin_columns, target), fits.n_train, fits.labels, fits.weights, fits.seeds,
         trees, math.isqrt(n_features),
         as_columns(xp, fits.test), fits.n_test, predictions, Space(**arrays), kept,
     )  # fmt: skip
@@ -91,18 +92,19 @@ def fit_and_predict(
     for feature in range(space.features.shape[1]):
         space.features[0, feature] = feature
     (n_subsets, n_labellings, _), n_classes = labels.shape, space.sums.shape[1]
+    n_scored = len(predictions.scores) // n_subsets
     for task in range(team(), n_subsets * n_labellings, teams()):
         subset, labelling = task // n_labellings, task % n_labellings
         label, weight = labels[subset, labelling], weights[subset, labelling]
-        n_rows, heaviest = int64(n_train[subset]), 0.0
+        n_rows, heaviest, n_used = int64(n_train[subset]), 0.0, 0
         for row in range(lane(), n_rows, LANES):
-            heaviest = max(heaviest, weight[row])
-        heaviest = max_of_lanes(heaviest)
+            heaviest, n_used = max(heaviest, weight[row]), n_used + (weight[row] > 0)
+        heaviest, n_used = max_of_lanes(heaviest), sum_of_lanes(n_used)
         columns = Binned(binned.bins[subset], binned.lows[subset], binned.highs[subset])
         forest_key = scramble(uint64(seeds[subset, labelling]) + uint64(1))
         for tree in range(lane(), n_trees, LANES):
             key = scramble(forest_key + uint64(tree))
-            n_drawn = bootstrap(key, n_rows, label, weight, heaviest, space)
+            n_drawn = bootstrap(key, n_rows, n_used, label, weight, heaviest, space)
             grow(
                 scramble(key), columns, n_drawn, n_tried, test[subset], n_test[subset],
                 space, kept, tree,
@@ -110,8 +112,8 @@ def fit_and_predict(
         sync()
         for row in range(lane(), n_test[subset], LANES):
             votes = space.votes[n_classes * row : n_classes * (row + 1)]
-            if labelling == 0:
-                share_out(votes, predictions.scores[subset, row])
+            if labelling < n_scored:
+                write_shares(votes, predictions.scores[subset * n_scored + labelling, row])
             predictions.classes[subset, labelling, row] = take_winner(votes)
         sync()
 

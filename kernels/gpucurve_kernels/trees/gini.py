@@ -1,8 +1,8 @@
 """Find a binned feature's best cut by Gini impurity, visiting only the bins that have rows.
 
 A cut comes back as ``score << 32 | bin before << 16 | bin after``, or 0 if there is none. The score
-grows as the impurity falls, and the last of equal cuts wins. `histogram` and `occupied`, its
-bitmap, are empty before and after.
+grows as the impurity falls, and the last of equal cuts wins. `histogram`, and `occupied` with
+a bit for each of its bins, are all 0 before and after a call.
 """
 
 from gpucurve_kernels.bits import at, float_bits, halves
@@ -20,10 +20,10 @@ from gpucurve_kernels.trees.bins import N_BINS
 
 
 @inlined
-def best_of_two(
+def best_cut_two_classes(
     bins: Array, rows: Array, packed: Array, totals: Array, histogram: Array, occupied: Array
 ) -> int:
-    """`packed` has each row's count in its class's half, so one addition tallies it."""
+    """`packed` has each row's count in the low or high 32 bits, according to its class."""
     # With many rows, it is quicker to look at every bin afterwards than to mark each row's.
     crowded = len(rows) > N_BINS // 2
     for place in range(len(rows)):
@@ -40,9 +40,9 @@ def best_of_two(
         while waiting:
             current = 64 * block + int64(lowest_bit(waiting))
             waiting &= waiting - uint64(1)
-            if n_left:  # the two classes' terms are equal, and one will do
+            if n_left:  # the two classes' terms are equal, so only one is computed
                 excess = float32(n_second * total - n_left * all_second)
-                best = max(best, scored(excess * excess, n_left, total, previous, current))
+                best = max(best, encode_cut(excess * excess, n_left, total, previous, current))
             low, high = halves(histogram[at(current)])
             histogram[at(current)], n_left, n_second = 0, n_left + low + high, n_second + high
             previous = current
@@ -50,7 +50,7 @@ def best_of_two(
 
 
 @inlined
-def best_of_many(
+def best_cut_many_classes(
     bins: Array,
     rows: Array,
     packed: Array,
@@ -60,10 +60,10 @@ def best_of_many(
     histogram: Array,
     occupied: Array,
 ) -> int:
-    """`packed` has each row's count and class.
+    """`packed` has each row's count in its low 32 bits, and its class in the high ones.
 
     The rows are linked in the order of their bins, and then walked one by one, so that the cost
-    does not grow with the classes. A bin holds its first link, and in its upper half its last.
+    does not grow with the classes. A bin holds the links to its first and last rows.
     """
     for place in range(len(rows)):
         number = bins[rows[place]]
@@ -90,7 +90,7 @@ def best_of_many(
         current, (count, label) = int64(bins[row]), halves(packed[row])
         n, m = float64(n_left), float64(total - n_left)
         spread = float32(abs(left_squares * m + right_squares * n - unsplit * n * m))
-        cut = scored(spread, n_left, total, previous, current)
+        cut = encode_cut(spread, n_left, total, previous, current)
         best = max(best, cut if current != previous else 0)
         before = left[at(label)]
         left_squares += count * (2 * before + count)
@@ -110,7 +110,7 @@ def mark(occupied: Array, number: Scalar) -> None:
 
 
 @inlined
-def scored(spread: Scalar, n_left: int, total: int, before: int, after: int) -> int:
-    """The score is never 0, as any cut beats none."""
+def encode_cut(spread: Scalar, n_left: int, total: int, before: int, after: int) -> int:
+    """Pack a cut with its score, which is never 0, so that any cut beats having none."""
     score = float_bits((spread + float32(1e-9)) / float32(n_left * (total - n_left)))
     return int64(score) << 32 | before << 16 | after

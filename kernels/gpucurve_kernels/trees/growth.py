@@ -11,12 +11,13 @@ from gpucurve_kernels.lanes import (
     inlined,
     int64,
     lane,
+    merged,
     sum_of_lanes,
     sync,
 )
 from gpucurve_kernels.trees.branches import LARGEST, count_branches
-from gpucurve_kernels.trees.mixed import Mixed, deal_out, impurity_of
-from gpucurve_kernels.trees.rows import between
+from gpucurve_kernels.trees.mixed import Mixed, impurity_of, partition_among_children
+from gpucurve_kernels.trees.rows import midpoint
 from gpucurve_kernels.trees.screening import two_class_terms
 from gpucurve_kernels.trees.space import (
     CHILD,
@@ -31,10 +32,10 @@ from gpucurve_kernels.trees.space import (
     Rules,
     Space,
 )
-from gpucurve_kernels.trees.splits import by_gain, by_gain_ratio, least_side
+from gpucurve_kernels.trees.splits import by_gain, by_gain_ratio, fewest_rows_in_branch
 
 
-@inlined
+@merged
 def grow(
     columns: Array,
     order: Array,
@@ -59,13 +60,11 @@ def grow(
         None in a study. For a mixed table, the size is 0 if `space` has too few nodes.
     """
     nodes, stack, min_leaf = space.nodes, space.stack, rules.min_leaf
-    unit = take_labelling(labels, weights, n_rows, space)
-    for feature in range(len(order)):
-        source, copy = order[feature], space.rows[0, feature]
-        for place in range(lane(), n_rows, LANES):
-            copy[place] = source[place]
+    unit, n_used = load_labelling(labels, weights, n_rows, space)
+    for feature in range(lane(), len(order), LANES):
+        list_used_rows(order[feature, :n_rows], n_used, weights, space.rows[0, feature])
     if lane() == 0:
-        nodes[0, START], nodes[0, STOP], nodes[0, SIDE], stack[0] = 0, n_rows, 0, 0
+        nodes[0, START], nodes[0, STOP], nodes[0, SIDE], stack[0] = 0, n_used, 0, 0
     n_nodes = n_waiting = 1
     sync()
     while n_waiting:
@@ -74,9 +73,13 @@ def grow(
         start, stop = int64(nodes[node, START]), int64(nodes[node, STOP])
         side = nodes[node, SIDE]
         rows = space.rows[side]
-        total, label, impurity = weigh(rows[0, start:stop], space)
+        total, label, impurity = sum_class_weights(rows[0, start:stop], space)
         if mixed is None:
-            least = least_side(min_leaf, total / unit, len(space.totals)) if rules.c45 else 0.0
+            least = (
+                fewest_rows_in_branch(min_leaf, total / unit, len(space.totals))
+                if rules.c45
+                else 0.0
+            )
             may_split = space.totals[label] < total and stop - start >= 2 * least
         else:
             impurity = impurity_of(rows[0, start:stop], impurity, space, mixed)
@@ -95,9 +98,11 @@ def grow(
             nodes[node, FEATURE], nodes[node, LABEL] = feature, label
         if feature != LEAF:
             middle, column = start + n_left, columns[feature]
-            threshold = between(column[rows[feature, middle - 1]], column[rows[feature, middle]])
+            threshold = midpoint(column[rows[feature, middle - 1]], column[rows[feature, middle]])
             if rules.c45:
-                threshold = seen_value(column, order[feature], n_rows, threshold)
+                threshold = largest_training_value(
+                    column, order[feature], n_rows, weights, threshold
+                )
             n_children = count_branches(feature, n_codes)
             if mixed is None:
                 partition(rows, start, middle, stop, feature, space.branches, space.rows[1 - side])
@@ -109,7 +114,7 @@ def grow(
                 return 0
             else:
                 threshold = LARGEST if column[rows[feature, middle]] > LARGEST else threshold
-                deal_out(node, feature, n_nodes, threshold, column, space, n_codes)
+                partition_among_children(node, feature, n_nodes, threshold, column, space, n_codes)
             if lane() == 0:
                 nodes[node, CHILD], space.thresholds[node] = n_nodes, threshold
                 for child in range(n_children):
@@ -119,21 +124,36 @@ def grow(
     return n_nodes
 
 
-def take_labelling(labels: Array, weights: Array, n_rows: int, space: Space) -> float:
-    """Scale weights to whole numbers that sum to about 2**30, and return what 1 has become."""
-    total = 0.0
+def list_used_rows(order: Array, n_used: int, weights: Array, used: Array) -> None:
+    """Copy the rows that have weight, in order."""
+    if n_used == len(order):
+        for place in range(len(order)):
+            used[place] = order[place]
+        return
+    n_listed = 0
+    for place in range(len(order)):
+        used[at(n_listed)] = order[place]
+        n_listed += weights[order[place]] > 0
+
+
+def load_labelling(labels: Array, weights: Array, n_rows: int, space: Space) -> tuple[float, int]:
+    """Scale weights to whole numbers that sum to about 2**30.
+
+    Return what a weight of 1 has become, and the number of rows that have weight.
+    """
+    total, n_used = 0.0, 0
     for row in range(lane(), n_rows, LANES):
-        total += weights[row]
+        total, n_used = total + weights[row], n_used + (weights[row] > 0)
     unit = 2.0 ** math.floor(29.9 - math.log2(sum_of_lanes(total)))
     for row in range(lane(), n_rows, LANES):
         space.labels[row] = labels[row]
         space.weights[row] = max(int64(weights[row] * unit + 0.5), 1)
         space.packed[row] = space.weights[row] << 32 * int64(labels[row] & 1)
-    return unit
+    return unit, sum_of_lanes(n_used)
 
 
 @inlined
-def weigh(rows: Array, space: Space) -> tuple[int, int, float]:
+def sum_class_weights(rows: Array, space: Space) -> tuple[int, int, float]:
     """Fill `totals` and `inverses`. Return the rows' weight, heaviest class and entropy."""
     tally = space.left[lane()]
     for label in range(len(tally)):
@@ -144,7 +164,7 @@ def weigh(rows: Array, space: Space) -> tuple[int, int, float]:
     for label in range(len(tally)):
         weight = tally[label] = sum_of_lanes(tally[label])
         total += weight
-        if weight > largest + (largest >> 20):  # a tie, but for rounding, goes to the lowest
+        if weight > largest + (largest >> 20):  # a tie within rounding goes to the lowest class
             heaviest, largest = label, weight
     entropy = 0.0
     for label in range(len(tally) if largest < total else 0):
@@ -155,12 +175,16 @@ def weigh(rows: Array, space: Space) -> tuple[int, int, float]:
     return total, heaviest, entropy
 
 
-def seen_value(column: Array, order: Array, n_rows: int, threshold: Scalar) -> Scalar:
-    """Return the largest training value up to the threshold: C4.5 uses no other numbers."""
+def largest_training_value(
+    column: Array, order: Array, n_rows: int, weights: Array, threshold: Scalar
+) -> Scalar:
+    """Return the largest training value up to the threshold, as C4.5 sets its thresholds."""
     low, high = 0, n_rows
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if column[order[middle]] <= threshold else (low, middle)
+    while weights[order[low]] == 0:
+        low -= 1
     return column[order[low]]
 
 
@@ -168,9 +192,9 @@ def seen_value(column: Array, order: Array, n_rows: int, threshold: Scalar) -> S
 def partition(
     rows: Array, start: int, middle: int, stop: int, chosen: int, goes_right: Array, others: Array
 ) -> None:
-    """Close up each feature's left rows where they are, and move the right ones to `others`.
+    """In each feature's order, keep the rows that go left in place, and move the rest to `others`.
 
-    Every row is written to both places, and one copy is overwritten: no branch to mispredict.
+    Every row is written to both places and one copy is later overwritten, which avoids a branch.
     """
     for place in range(start + lane(), stop, LANES):
         goes_right[rows[chosen, at(place)]] = place >= middle

@@ -1,4 +1,4 @@
-"""The builder's steps for what a study never has: text, missing values, Gini and regression.
+"""Tree-growing steps that studies do not need: text, missing values, Gini and regression.
 
 `branches` describes such tables. They are grown by a team of one lane.
 """
@@ -34,7 +34,7 @@ class Mixed(NamedTuple):
 
 
 def impurity_of(rows: Array, entropy: float, space: Space, mixed: Mixed) -> float:
-    """Return a node's impurity, and leave in `CENTRE` what its targets are measured from."""
+    """Return a node's impurity. For a variance, leave its mean targets in `CENTRE`."""
     centre = mixed.sums[CENTRE]
     centre[:] = 0.0
     if not mixed.squared or len(rows) == 0:
@@ -66,7 +66,7 @@ def add_row(row: int, sums: Array, space: Space, mixed: Mixed) -> int:
 
 
 def purity(sums: Array, less: Array, sign: int, weight: int, mixed: Mixed) -> float:
-    """Score the group ``sums - sign * less``. A split gains its parts' scores less its own."""
+    """Score the rows ``sums - sign * less``. A split's gain is its branches' less its node's."""
     score = 0.0
     for output in range(len(sums) if weight else 0):
         part = sums[output] - sign * less[output]
@@ -77,18 +77,18 @@ def purity(sums: Array, less: Array, sign: int, weight: int, mixed: Mixed) -> fl
     return score
 
 
-def surprise(weight: int, total: int) -> float:
-    """Return a branch's term of a split's own entropy."""
+def branch_entropy(weight: int, total: int) -> float:
+    """Return one branch's term in the entropy of a split's branch sizes."""
     return -weight / total * math.log2(weight / total) if weight else 0.0
 
 
 def best_mixed_split(
     column: Array, rows: Array, is_text: bool, least: float, node: Node, space: Space, mixed: Mixed
 ) -> tuple[float, int, float, int]:
-    """Return a feature's best gain, its cut, its own entropy, and the cuts that it was among.
+    """Return a feature's best gain, that split's cut and entropy, and the number of cuts tried.
 
-    The cut is 0 if no split gives two branches the weight of `least` rows. Variances are gained as
-    shares of the node's, so that ties do not depend on the targets' unit.
+    The cut is 0 if no split gives two branches the weight of `least` rows. A gain in variance is a
+    share of the node's variance, so that ties do not depend on the targets' unit.
     """
     enough = max(int64(least * node.unit * (1 - 1e-5)), 1)
     everything = mixed.sums[ALL]
@@ -96,13 +96,15 @@ def best_mixed_split(
     before = purity(everything, everything, 0, node.total, mixed)
     scale = 1 / node.total / (node.impurity if mixed.squared else 1.0)
     if is_text:
-        score, cut, spread, n_cuts = by_text(column, rows, enough, node.total, space, mixed)
+        score, cut, spread, n_cuts = split_by_text(column, rows, enough, node.total, space, mixed)
     else:
-        score, cut, spread, n_cuts = by_number(column, rows, enough, scale, node, space, mixed)
+        score, cut, spread, n_cuts = split_by_number(
+            column, rows, enough, scale, node, space, mixed
+        )
     return max((score - before) * scale, 0.0), cut, spread, n_cuts
 
 
-def by_text(
+def split_by_text(
     column: Array, rows: Array, enough: int, total: int, space: Space, mixed: Mixed
 ) -> tuple[float, int, float, int]:
     sums, score, spread, start, n_large = mixed.sums[LEFT], 0.0, 0.0, 0, 0
@@ -110,15 +112,15 @@ def by_text(
         if stop == len(rows) or column[rows[stop]] != column[rows[start]]:
             weight = add_rows(rows[start:stop], sums, space, mixed)
             score += purity(sums, sums, 0, weight, mixed)
-            spread += surprise(weight, total)
+            spread += branch_entropy(weight, total)
             start, n_large = stop, n_large + (weight >= enough)
     return score, int64(n_large >= 2), spread, 1
 
 
-def by_number(
+def split_by_number(
     column: Array, rows: Array, enough: int, scale: float, node: Node, space: Space, mixed: Mixed
 ) -> tuple[float, int, float, int]:
-    """The last cut tried has all the known values on its left, and the missing ones apart."""
+    """The last cut that is tried only separates the known values from the missing ones."""
     left, known, n_known = mixed.sums[LEFT], mixed.sums[KNOWN], len(rows)
     while n_known and column[rows[n_known - 1]] > LARGEST:
         n_known -= 1
@@ -136,15 +138,15 @@ def by_number(
             score = purity(left, left, 0, weight, mixed) + purity(known, left, 1, right, mixed)
             if (score - best) * scale > TIED:
                 best, best_cut = score, cut
-                spread = surprise(weight, node.total) + surprise(right, node.total)
-    return best + of_missing, best_cut, spread + surprise(missing, node.total), n_cuts
+                spread = branch_entropy(weight, node.total) + branch_entropy(right, node.total)
+    return best + of_missing, best_cut, spread + branch_entropy(missing, node.total), n_cuts
 
 
-def deal_out(
+def partition_among_children(
     node: int, feature: int, first_child: int, threshold: Scalar, column: Array,
     space: Space, n_codes: Array,
 ) -> None:  # fmt: skip
-    """Give each child its rows, on the other side and still in each feature's order."""
+    """Give each child its rows, in the other half of `Space.rows` and in each feature's order."""
     nodes, side = space.nodes, space.nodes[node, SIDE]
     start, stop = nodes[node, START], nodes[node, STOP]
     children = nodes[first_child : first_child + count_branches(feature, n_codes)]

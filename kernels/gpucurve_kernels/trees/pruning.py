@@ -1,14 +1,14 @@
 """C4.5's pruning, step for step as Weka's J48 does it. One lane runs it.
 
-A subtree gives way to a leaf, or to its own largest branch, when that is expected to make no more
+A subtree is replaced by a leaf, or by its own largest branch, if that is expected to make no more
 errors. The expectation is the upper confidence limit of each leaf's training error.
 """
 
 import math
 
-from gpucurve_kernels.lanes import Array, int64
+from gpucurve_kernels.lanes import Array, int64, merged
 from gpucurve_kernels.trees.branches import branch_limit, count_branches, leaf_of
-from gpucurve_kernels.trees.rows import deal
+from gpucurve_kernels.trees.rows import split_rows
 from gpucurve_kernels.trees.space import (
     CHILD,
     FEATURE,
@@ -25,6 +25,7 @@ SLACK = 0.1 + 1e-6  # errors by which the simpler tree may be worse
 NEW, CHILDREN_PRUNED = 0, 1
 
 
+@merged
 def prune(
     columns: Array,
     n_rows: int,
@@ -46,7 +47,7 @@ def prune(
         node = stack[depth - 1]
         feature, first = nodes[node, FEATURE], nodes[node, CHILD]
         if feature != LEAF and nodes[node, STAGE] == NEW:
-            depth += hand_down(node, columns[feature], stack[depth:], space, n_codes)
+            depth += pass_rows_to_children(node, columns[feature], stack[depth:], space, n_codes)
             continue
 
         own_rows, spare = rows[nodes[node, START] : nodes[node, STOP]], stack[depth:]
@@ -59,7 +60,9 @@ def prune(
                 as_tree += errors[child]
                 if total(tallies[child]) > most - 1e-6:
                     largest, most = child, total(tallies[child])
-            n_found = refill(largest, columns, own_rows, labels, weights, spare, space, n_codes)
+            n_found = tally_subtree(
+                largest, columns, own_rows, labels, weights, spare, space, n_codes
+            )
             for place in range(n_found):
                 if nodes[spare[place], FEATURE] == LEAF:
                     as_branch += expected_errors(tallies[spare[place]], confidence, deviate)
@@ -75,8 +78,10 @@ def prune(
         depth -= 1
 
 
-def hand_down(node: int, column: Array, waiting: Array, space: Space, n_codes: Array | None) -> int:
-    """Deal a node's rows to its children, list those in `waiting`, and return their number."""
+def pass_rows_to_children(
+    node: int, column: Array, waiting: Array, space: Space, n_codes: Array | None
+) -> int:
+    """Divide a node's rows among its children, list those in `waiting`, and count them."""
     nodes = space.nodes
     feature, stop, start = nodes[node, FEATURE], int64(nodes[node, STOP]), int64(nodes[node, START])
     n_children = count_branches(feature, n_codes)
@@ -84,7 +89,7 @@ def hand_down(node: int, column: Array, waiting: Array, space: Space, n_codes: A
         child, end = nodes[node, CHILD] + branch, stop
         if branch < n_children - 1:
             limit = branch_limit(branch, space.thresholds[node], feature, n_codes)
-            end = deal(column, limit, space.rows[0, 0], start, stop)
+            end = split_rows(column, limit, space.rows[0, 0], start, stop)
         nodes[child, START], nodes[child, STOP], nodes[child, STAGE] = start, end, NEW
         waiting[branch], start = child, end
     nodes[node, STAGE] = CHILDREN_PRUNED
@@ -94,11 +99,12 @@ def hand_down(node: int, column: Array, waiting: Array, space: Space, n_codes: A
 def tally_leaves(
     columns: Array, n_rows: int, labels: Array, weights: Array, space: Space, n_codes: Array | None
 ) -> None:
-    """Tally all the training rows at the tree's leaves, and list them in ``space.rows[0, 0]``."""
-    rows = space.rows[0, 0]
+    """Tally the rows with weight at the leaves, and list them in ``space.rows[0, 0]``."""
+    rows, n_used = space.rows[0, 0], 0
     for row in range(n_rows):
-        rows[row] = row
-    refill(int64(0), columns, rows[:n_rows], labels, weights, space.stack, space, n_codes)
+        rows[n_used] = row
+        n_used += weights[row] > 0
+    tally_subtree(int64(0), columns, rows[:n_used], labels, weights, space.stack, space, n_codes)
 
 
 def collapse(
@@ -119,7 +125,7 @@ def collapse(
             nodes[node, FEATURE] = LEAF
 
 
-def refill(
+def tally_subtree(
     root: int,
     columns: Array,
     rows: Array,
@@ -160,7 +166,7 @@ def expected_errors(tally: Array, confidence: float, deviate: float) -> float:
         return 0.0
     if wrong >= 1:
         return upper_limit(weight, wrong, deviate)
-    # The normal approximation fails near 0, so go in a line from the exact limit for no errors.
+    # The normal approximation fails near 0, so interpolate from the exact limit for no errors.
     if_none = weight * (1 - confidence ** (1 / weight))
     return if_none + wrong * (upper_limit(weight, 1.0, deviate) - if_none)
 

@@ -7,11 +7,11 @@ does not depend on the other test rows.
 
 from typing import NamedTuple
 
-from gpucurve_kernels.bits import at, below, halves, scramble
+from gpucurve_kernels.bits import at, halves, random_below, scramble
 from gpucurve_kernels.lanes import Array, Scalar, add_to, float32, inlined, int32, int64, uint64
 from gpucurve_kernels.trees.bins import Binned
-from gpucurve_kernels.trees.gini import best_of_many, best_of_two
-from gpucurve_kernels.trees.rows import between, deal
+from gpucurve_kernels.trees.gini import best_cut_many_classes, best_cut_two_classes
+from gpucurve_kernels.trees.rows import midpoint, split_rows
 from gpucurve_kernels.trees.space import CHILD, FEATURE
 
 WHOLE_VOTE = 2**16  # votes are whole numbers, so that their sum is the same in any order
@@ -44,25 +44,26 @@ class Kept(NamedTuple):
 def bootstrap(
     key: Scalar,
     n_rows: int,
+    n_wanted: int,
     labels: Array,
     weights: Array,
     heaviest: Scalar,
     space: Space,
 ) -> int:
-    """Draw `n_rows` rows with replacement, by rejection. Return how many different ones came."""
+    """Draw `n_wanted` rows with replacement, by rejection. Return how many of them differ."""
     packed, n_drawn = space.packed, 0
     for row in range(n_rows):
         packed[row] = 0
-    while n_drawn < n_rows:
+    while n_drawn < n_wanted:
         key += uint64(1)
         bits = scramble(key)
-        row = at(below(bits, n_rows))
+        row = at(random_below(bits, n_rows))
         chance = float32(int32(bits & uint64(0x7FFFFF))) * float32(2**-23)
         kept = int64(chance * heaviest < weights[row])
         packed[row] += kept
         n_drawn += kept
     n_different, has_two = 0, space.sums.shape[1] == 2
-    for row in range(n_rows):  # pack each row's count with its class, as `gini` wants them
+    for row in range(n_rows):  # pack each row's count with its class, in the form that `gini` takes
         count, shift = packed[row], 32 * int64(labels[row] & 1)
         packed[row] = count << shift if has_two else count | int64(labels[row]) << 32
         space.rows[at(n_different)] = row
@@ -86,7 +87,7 @@ def grow(
     stack, totals, is_kept = space.stack, space.sums[0], len(kept.nodes) > 0
     for row in range(n_test):
         space.test_rows[row] = row
-    n_waiting = wait(stack, 0, 0, n_rows, 0, n_test, key, 0, is_kept)
+    n_waiting = push_node(stack, 0, 0, n_rows, 0, n_test, key, 0, is_kept)
     n_nodes = 1
     while n_waiting:
         n_waiting -= 1
@@ -96,7 +97,7 @@ def grow(
         total, largest = count_classes(rows, space.packed, totals)
         feature, lower, upper = -1, 0, 0
         if largest < total:
-            feature, lower, upper = choose(key, columns.bins, rows, n_tried, space)
+            feature, lower, upper = choose_split(key, columns.bins, rows, n_tried, space)
         number = node[5]
         if is_kept:
             kept.nodes[tree, number, FEATURE], kept.nodes[tree, number, CHILD] = feature, n_nodes
@@ -105,23 +106,23 @@ def grow(
         if feature < 0:
             add_votes(totals, total, space.test_rows[test_start:test_stop], space.votes)
             continue
-        threshold = between(columns.highs[feature, lower], columns.lows[feature, upper])
+        threshold = midpoint(columns.highs[feature, lower], columns.lows[feature, upper])
         if is_kept:
             kept.thresholds[tree, number] = threshold
-        middle = deal(columns.bins[feature], lower, space.rows, start, stop)
-        test_middle = deal(test[feature], threshold, space.test_rows, test_start, test_stop)
+        middle = split_rows(columns.bins[feature], lower, space.rows, start, stop)
+        test_middle = split_rows(test[feature], threshold, space.test_rows, test_start, test_stop)
         left_key, right_key = scramble(key - uint64(1)), scramble(key - uint64(2))
-        n_waiting = wait(
+        n_waiting = push_node(
             stack, n_waiting, middle, stop, test_middle, test_stop, right_key, n_nodes + 1, is_kept
         )
-        n_waiting = wait(
+        n_waiting = push_node(
             stack, n_waiting, start, middle, test_start, test_middle, left_key, n_nodes, is_kept
         )
         n_nodes += 2
 
 
 @inlined
-def wait(
+def push_node(
     stack: Array,
     n_waiting: int,
     start: int,
@@ -132,7 +133,7 @@ def wait(
     number: int,
     is_kept: bool,
 ) -> int:
-    """Stack a node if it is to be kept or a test row reaches it, and return the stack's height."""
+    """Push a node if trees are kept or a test row reaches it. Return the stack's new height."""
     node = stack[at(n_waiting)]
     node[0], node[1], node[2], node[3] = start, stop, test_start, test_stop
     node[4], node[5] = int64(key >> uint64(1)), number
@@ -140,14 +141,14 @@ def wait(
 
 
 @inlined
-def choose(
+def choose_split(
     key: Scalar,
     bins: Array,
     rows: Array,
     n_tried: int,
     space: Space,
 ) -> tuple[int, int, int]:
-    """Return the best of some random features, or -1, and the bins on either side of its cut.
+    """Return the best of some random features, and the bins beside its cut; -1 if none splits.
 
     As in scikit-learn, the search goes past `n_tried` features only while all were constant.
     """
@@ -155,16 +156,18 @@ def choose(
     totals, histogram, occupied = space.sums[0], space.histogram, space.occupied
     best, best_cut, n_seen = -1, 0, 0
     while n_seen < len(features) and (n_seen < n_tried or best < 0):
-        other = swaps[n_seen] = n_seen + below(
+        other = swaps[n_seen] = n_seen + random_below(
             scramble(key + uint64(n_seen)), len(features) - n_seen
         )
         feature = features[other]
         features[other], features[n_seen] = features[n_seen], feature
         if len(totals) == 2:
-            cut = best_of_two(bins[feature], rows, space.packed, totals, histogram, occupied)
+            cut = best_cut_two_classes(
+                bins[feature], rows, space.packed, totals, histogram, occupied
+            )
         else:
             left, links = space.sums[1], space.links
-            cut = best_of_many(
+            cut = best_cut_many_classes(
                 bins[feature], rows, space.packed, totals, left, links, histogram, occupied
             )
         better = cut >> 32 > best_cut >> 32

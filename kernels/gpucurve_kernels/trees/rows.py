@@ -19,18 +19,17 @@ def sorted_columns(xp: Any, fits: Fits) -> tuple[Array, Array, Array]:
 
     Padding is infinite, and so comes last.
     """
-    padding = fits.weights[:, :1] == 0
-    columns = xp.where(padding, float32(np.inf), as_columns(xp, fits.train))
+    columns = xp.where(fits.is_row(xp)[:, None], as_columns(xp, fits.train), float32(np.inf))
     return columns, columns.argsort(axis=2).astype(np.uint32), xp.sort(columns, axis=2)
 
 
-def between(lower: Scalar, upper: Scalar) -> Scalar:
+def midpoint(lower: Scalar, upper: Scalar) -> Scalar:
     """Return a float32 halfway between two others, and below the upper."""
     middle = float32(0.5) * lower + float32(0.5) * upper
     return middle if middle < upper else lower
 
 
-def deal(column: Array, threshold: Scalar, rows: Array, start: int, stop: int) -> int:
+def split_rows(column: Array, threshold: Scalar, rows: Array, start: int, stop: int) -> int:
     """Move the rows at or below a threshold to the front, and return where the rest begin."""
     middle = int64(start)
     for place in range(start, stop):

@@ -1,30 +1,31 @@
 """Skip, without taking logarithms, the cuts that cannot reach a given information gain.
 
-A cut's gain, in nats, is at most its chi-squared statistic over the node's weight, and that
-follows each row in a few steps. Both routines move rows into `left`, the class weights before the
-cut, and return the first later cut that might pass `bar`, or `end`.
+A cut's gain, in nats, is at most its chi-squared statistic divided by the node's weight, and
+that statistic is cheap to update row by row. Both searches add rows to `left`, the class weights
+before the cut, and return the first later cut whose gain might exceed `bar`, or else `end`.
 """
 
 import math
 
 from gpucurve_kernels.bits import at, halves
-from gpucurve_kernels.lanes import Array, inlined, int64
+from gpucurve_kernels.lanes import Array, int64, merged
 from gpucurve_kernels.trees.space import Node, Space
 
 
 def two_class_terms(totals: Array, total: int) -> tuple[int, float]:
-    """Return what `next_of_two` needs of a node: its `share` and `tightness`, scaled by 2**30.
+    """Return what `next_cut_two_classes` needs of a node, each scaled by 2**30.
 
-    With two classes the bound can be tighter. A side's divergence from the node, over the square
-    of the change in its class share, is convex, and so is greatest when the rarer class is gone.
+    `share` is the second class's share of the weight. `tightness` sharpens the bound: a branch's
+    divergence from the node, divided by the square of the change in its class share, is convex,
+    and so is greatest when the branch has none of the rarer class.
     """
     rarer = min(totals[0], totals[-1]) / total
     tightness = rarer * rarer * math.log(2) / -math.log1p(-rarer)
     return int64(2.0**30 * totals[-1] / total), 2.0**30 * tightness
 
 
-@inlined
-def next_of_two(
+@merged
+def next_cut_two_classes(
     rows: Array, cut: int, end: int, bar: float, left: Array, node: Node, packed: Array
 ) -> int:
     both, limit = left[0] | left[1] << 32, int64(bar * node.tightness)
@@ -40,8 +41,8 @@ def next_of_two(
     return cut
 
 
-@inlined
-def next_of_many(
+@merged
+def next_cut_many_classes(
     rows: Array, cut: int, end: int, bar: float, left: Array, node: Node, space: Space
 ) -> int:
     weight, squares = 0, 0.0  # `squares` is the sum over classes of left**2 / total

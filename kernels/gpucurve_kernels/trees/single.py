@@ -1,8 +1,8 @@
-"""Single trees, one to a team: the unpruned entropy tree and C4.5, from one builder."""
+"""Single trees, each grown by one team: the unpruned entropy tree and C4.5."""
 
 import numpy as np
 
-from gpucurve_kernels.fits import Fits, Predictions, share_out
+from gpucurve_kernels.fits import Fits, Predictions, write_shares
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
@@ -17,7 +17,7 @@ from gpucurve_kernels.trees.branches import leaf_of
 from gpucurve_kernels.trees.growth import grow
 from gpucurve_kernels.trees.pruning import prune, tally_leaves
 from gpucurve_kernels.trees.rows import as_columns, sorted_columns
-from gpucurve_kernels.trees.space import LABEL, Rules, Space, allocate, c45_rules, own
+from gpucurve_kernels.trees.space import LABEL, Rules, Space, allocate, c45_rules, own_space
 
 
 def predict_tree(target: Target, fits: Fits) -> Predictions:
@@ -34,8 +34,7 @@ def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Predictions, Sp
     """Return the predictions, and the space that holds each team's last tree."""
     xp = target.xp
     _, max_train, n_features = fits.train.shape
-    columns, order, values = sorted_columns(xp, fits)
-    tied = ((values[..., 1:] == values[..., :-1]) & (values[..., 1:] < np.inf)).any(axis=2)
+    columns, order, tied = fits.once(_sorted, target)
     n_teams, spaces = allocate(
         target, fits.n_fits, max_train, n_features, fits.n_classes, 2 * max_train
     )
@@ -46,6 +45,13 @@ def fit_trees(target: Target, fits: Fits, rules: Rules) -> tuple[Predictions, Sp
         as_columns(xp, fits.test), fits.n_test, predictions, spaces,
     )  # fmt: skip
     return predictions, spaces
+
+
+def _sorted(target: Target, fits: Fits) -> tuple[Array, Array, Array]:
+    """Return the columns, the rows in each one's order, and whether each has equal values."""
+    columns, order, values = sorted_columns(target.xp, fits)
+    tied = ((values[..., 1:] == values[..., :-1]) & (values[..., 1:] < np.inf)).any(axis=2)
+    return columns, order, tied
 
 
 def fit_and_predict(
@@ -61,8 +67,9 @@ def fit_and_predict(
     predictions: Predictions,
     spaces: Space,
 ) -> None:
-    space = own(spaces)
+    space = own_space(spaces)
     n_subsets, n_labellings, _ = labels.shape
+    n_scored = len(predictions.scores) // n_subsets
     for task in range(team(), n_subsets * n_labellings, teams()):
         subset, labelling = task // n_labellings, task % n_labellings
         label, weight = labels[subset, labelling], weights[subset, labelling]
@@ -73,12 +80,13 @@ def fit_and_predict(
         )  # fmt: skip
         if rules.confidence and n_nodes > 1 and lane() == 0:
             prune(columns[subset], n_rows, label, weight, n_nodes, rules, space, None)
-        if labelling == 0 and lane() == 0:
+        if labelling < n_scored and lane() == 0:
             tally_leaves(columns[subset], n_rows, label, weight, space, None)
         sync()
         for row in range(lane(), n_test[subset], LANES):
             leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds, None)
             predictions.classes[subset, labelling, row] = space.nodes[leaf, LABEL]
-            if labelling == 0:
-                share_out(space.tallies[leaf], predictions.scores[subset, row])
+            if labelling < n_scored:
+                scores = predictions.scores[subset * n_scored + labelling, row]
+                write_shares(space.tallies[leaf], scores)
         sync()

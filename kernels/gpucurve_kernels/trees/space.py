@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve_kernels.lanes import Array, team
+from gpucurve_kernels.lanes import Array, merged, team
 from gpucurve_kernels.target import Target
 
 # The columns of `Space.nodes`. A node owns the places START to STOP in every feature's rows.
@@ -38,8 +38,8 @@ def c45_rules(min_leaf: float, confidence: float) -> Rules:
 class Node(NamedTuple):
     """The rows to split: places `start` to `stop` of each feature's `rows`.
 
-    `total` is their weight, in units of which one row has `unit`, and `impurity` is their
-    entropy in bits, unless `mixed` says otherwise. `share` and `tightness` come from
+    `total` is their weight, on a scale where a weight of 1 is `unit`. `impurity` is their entropy
+    in bits, or their variance in some mixed tables. `share` and `tightness` come from
     `screening.two_class_terms`.
     """
 
@@ -61,20 +61,20 @@ class Space(NamedTuple):
     nodes, thresholds
         The tree. A row goes to the first child when its value is at most the threshold.
     stack
-        Nodes that wait their turn.
+        The nodes that are yet to be visited.
     rows : (2, n_features, n_rows + 1)
-        Each node's rows in the order of each feature. A second child moves to the other SIDE.
+        Each node's rows in the order of each feature. A node's SIDE is its first index here.
     branches : (n_rows,)
         The child that each row goes to.
     labels, weights, packed : (n_rows,)
         Weights are whole numbers here, so that their sums are exact in any order. With two
-        classes, `packed` has each weight in its class's half of an int64.
+        classes, `packed` has each weight in the low or high 32 bits, according to its class.
     totals, inverses : (n_classes,)
         The current node's class weights, and their reciprocals.
     left : (n_lanes, n_classes)
         The class weights before a cut.
     block, remaining : (n_lanes, n_classes + 1, BLOCK_CUTS) and (n_lanes, BLOCK_CUTS)
-        For `cuts`.
+        Scratch space for the module `cuts`.
     gains, ratios, cuts : (n_features,)
         Each feature's best cut.
     tallies, errors : (n_nodes, n_classes) and (n_nodes,)
@@ -129,7 +129,8 @@ def allocate(
     return n_teams, Space(**arrays)
 
 
-def own(spaces: Space) -> Space:
+@merged
+def own_space(spaces: Space) -> Space:
     """Return this team's share of what `allocate` made."""
     s, me = spaces, team()
     return Space(

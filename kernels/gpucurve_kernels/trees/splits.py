@@ -14,18 +14,19 @@ from gpucurve_kernels.lanes import (
     int64,
     lane,
     max_of_lanes,
+    merged,
     sync,
 )
-from gpucurve_kernels.trees.cuts import best_cut, sides
+from gpucurve_kernels.trees.cuts import best_cut, entropy_terms
 from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
 from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
 
 
-@inlined
+@merged
 def by_gain(
     columns: Array, least: float, node: Node, space: Space, n_codes: Array, mixed: Mixed | None
 ) -> tuple[int, int]:
-    """Return the feature and cut with the most gain, even if that is none, or else LEAF."""
+    """Return the feature and cut with the most gain, even if that is 0; LEAF if there is no cut."""
     n_rows, bar = node.stop - node.start, -1.0
     for feature in range(lane(), len(columns), LANES):
         column, rows = columns[feature], node.rows[feature, node.start : node.stop]
@@ -33,7 +34,7 @@ def by_gain(
         if mixed is not None and (mixed.squared or not is_plain(column, rows, n_codes[feature])):
             is_text = n_codes[feature] > 0
             gain, cut, _, _ = best_mixed_split(column, rows, is_text, least, node, space, mixed)
-        elif bar < node.impurity - TIED:  # or else nothing can beat it
+        elif bar < node.impurity - TIED:  # otherwise no cut can gain more
             first, end = (
                 (1, n_rows)
                 if mixed is None
@@ -50,7 +51,7 @@ def by_gain(
     return LEAF, 0
 
 
-@inlined
+@merged
 def by_gain_ratio(
     columns: Array,
     tied: Array,
@@ -62,10 +63,10 @@ def by_gain_ratio(
 ) -> tuple[int, int]:
     """Return C4.5's choice (release 8; Quinlan, JAIR 1996), in the form of `by_gain`.
 
-    Each feature's best gain is charged for the number of cuts that it chose from. Of the features
+    Each feature's best gain is penalised for the number of cuts that were tried. Of the features
     with at least the average gain, the one with the highest ratio to the split's own entropy wins.
     """
-    least = least_side(min_leaf, node.total / node.unit, len(space.totals))
+    least = fewest_rows_in_branch(min_leaf, node.total / node.unit, len(space.totals))
     for feature in range(lane(), len(columns), LANES):
         column, rows = columns[feature], node.rows[feature, node.start : node.stop]
         space.gains[feature] = 0.0
@@ -74,19 +75,19 @@ def by_gain_ratio(
             gain, cut, spread, n_cuts = best_mixed_split(
                 column, rows, is_text, min_leaf if is_text else least, node, space, mixed
             )
-            if cut:  # a text that gains nothing still counts in the average
-                gain = max(gain - charge_for(n_cuts, node), 1e-12 if is_text else 0.0)
+            if cut:  # a text feature that gains nothing still counts in the average
+                gain = max(gain - penalty_for_cuts(n_cuts, node), 1e-12 if is_text else 0.0)
                 space.gains[feature], space.cuts[feature] = gain, cut
                 space.ratios[feature] = gain / spread
             continue
         first, end = allowed_cuts(rows, space.weights, least * node.unit)
         n_cuts = count_cuts(column, rows, first, end) if tied[feature] else end - first
         if n_cuts > 0:
-            charge = charge_for(n_cuts, node)
+            charge = penalty_for_cuts(n_cuts, node)
             gain, cut, weight = best_cut(column, rows, first, end, charge, node, space)
             if cut:
                 space.gains[feature], space.cuts[feature] = gain - charge, cut
-                spread = -sides(weight, node.total, float32(1 / node.total))
+                spread = -entropy_terms(weight, node.total, float32(1 / node.total))
                 space.ratios[feature] = (gain - charge) / spread
     sync()
     gain_sum, n_useful = 0.0, 0
@@ -105,13 +106,13 @@ def is_plain(column: Array, rows: Array, n_codes: int) -> bool:
 
 
 @inlined
-def least_side(min_leaf: float, n_rows: float, n_classes: int) -> float:
-    """Return the rows that C4.5 wants on either side of a threshold."""
+def fewest_rows_in_branch(min_leaf: float, n_rows: float, n_classes: int) -> float:
+    """Return the fewest rows that C4.5 allows on either side of a threshold."""
     return max(min_leaf, min(0.1 * n_rows / n_classes, 25.0))
 
 
 @inlined
-def charge_for(n_cuts: int, node: Node) -> float:
+def penalty_for_cuts(n_cuts: int, node: Node) -> float:
     return x_log2_x(float32(n_cuts)) * node.unit / (n_cuts * node.total)
 
 
@@ -128,7 +129,7 @@ def allowed_cuts(rows: Array, weights: Array, least: float) -> tuple[int, int]:
     return first, last + 1
 
 
-@inlined
+@merged
 def count_cuts(column: Array, rows: Array, first: int, end: int) -> int:
     """Count the cuts in a range that fall between different values."""
     count = 0

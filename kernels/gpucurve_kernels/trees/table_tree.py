@@ -1,4 +1,4 @@
-"""One readable tree of a mixed table, from the builder and the pruning of a study's trees."""
+"""One readable tree of a mixed table, grown and pruned by the same code as a study's trees."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gpucurve_kernels.trees.branches import leaf_of
 from gpucurve_kernels.trees.growth import grow
 from gpucurve_kernels.trees.mixed import Mixed
 from gpucurve_kernels.trees.pruning import prune
-from gpucurve_kernels.trees.space import Rules, Space, allocate, own
+from gpucurve_kernels.trees.space import Rules, Space, allocate, own_space
 
 
 def branch_counts(n_codes: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def fit_table(
     mixed = Mixed(targets, squared, max_depth, np.zeros((4, targets.shape[1])))
     order, tied = columns.argsort(axis=1).astype(np.uint32), np.ones(n_features, bool)
     size, n_nodes = np.zeros(1, np.int64), n_rows + int(n_codes.max())
-    while not size[0]:  # few of a text's branches have rows, so the nodes have no useful bound
+    while not size[0]:  # text features add many empty branches, so retry with more nodes if need be
         n_nodes *= 3
         _, spaces = allocate(CPU, 1, n_rows, n_features, targets.shape[1], n_nodes)
         CPU.launch(
@@ -54,7 +54,7 @@ def fit(
     mixed: Mixed,
     size: Array,
 ) -> None:
-    space, n_rows = own(spaces), len(labels)
+    space, n_rows = own_space(spaces), len(labels)
     size[0] = grow(columns, order, tied, n_rows, labels, weights, rules, space, n_codes, mixed)
     if rules.confidence and size[0] > 1:
         prune(columns, n_rows, labels, weights, size[0], rules, space, n_codes)

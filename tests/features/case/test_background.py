@@ -95,8 +95,8 @@ def test_air_does_not_change_the_scale_of_tissue(cohort):
     np.testing.assert_allclose(tight, loose, atol=0.1)
 
 
-def test_a_guess_that_takes_most_labelled_pixels_is_refused(cohort):
-    cohort.add(head(), mask=left_part(SHAPE, 20))
+def test_a_guess_that_takes_many_labelled_pixels_is_refused(cohort):
+    cohort.add(head(), mask=MASK | (left_part(SHAPE, 2) > 0))
 
     assert "look like air" in cohort.refusal()
     assert cohort.extract(background="air").labels.any()

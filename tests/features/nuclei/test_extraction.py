@@ -64,6 +64,23 @@ def test_pixels_and_microns_at_any_resolution_give_the_same_features(cohort):
     np.testing.assert_allclose(features, features[[0, 0, 0]], rtol=1e-6)
 
 
+def test_the_count_is_left_out_if_it_would_tell_the_size_of_the_picture(cohort):
+    for seed, side in enumerate([100, 200]):
+        add_case(cohort, scattered(90, seed=seed) * side / SIDE, image=stained(side, side))
+
+    assert "count" not in extract(cohort).feature_names
+    assert "count" in extract(cohort, features="all").feature_names
+
+
+def test_microns_under_the_names_of_pixels_are_refused(cohort):
+    for seed in range(2):
+        add_case(
+            cohort, scattered(90, seed=seed) / 2, image=cohort.slide(stained(SIDE, SIDE, seed), 0.5)
+        )
+
+    assert "x_um" in refusal(cohort)
+
+
 def test_only_the_points_in_the_roi_count(cohort):
     for seed in range(2):
         add_case(cohort, jittered(10, 20, seed), roi=left_part((SIDE, SIDE), 60))

@@ -50,7 +50,7 @@ def test_a_soft_mask_is_cut_at_half(cohort, suffix):
     assert dataset.settings["masks"] == "soft"
 
 
-@pytest.mark.parametrize("values", [(0, 1, 2), (0, 128, 255), (0, 1, 255)])
+@pytest.mark.parametrize("values", [(0, 1, 2), (0, 128, 255), (0, 100, 255)])
 def test_a_label_map_has_a_class_for_each_value(cohort, values):
     dataset = cohort.add(noise(*SHAPE), mask=np.uint8(values)[THREE]).extract()
 

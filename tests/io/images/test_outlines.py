@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import shapely
@@ -69,9 +71,10 @@ def test_positive_picks_names_in_any_letter_case(cohort):
     )
 
     np.testing.assert_array_equal(
-        labels_of(cohort, mask, positive="TUMOUR") == "positive", box(0, 0, 9, 5)
+        labels_of(cohort, mask, positive="TUMOUR", unmarked="background") == "positive",
+        box(0, 0, 9, 5),
     )
-    assert len(cohort.extract().class_names) == 3
+    assert len(cohort.extract(unmarked="background").class_names) == 3
     assert "Did you mean" in cohort.refusal(positive="tumor")
 
 
@@ -81,6 +84,28 @@ def test_detected_cells_make_no_holes(cohort):
 
     np.testing.assert_array_equal(labels_of(cohort, mask) == "positive", box(2, 2, 30, 30))
     assert any("detected objects" in note for note in cohort.extract().notes)
+
+
+@pytest.mark.parametrize("version", ["0.2", "0.3", "hierarchy"])
+def test_other_exports_of_qupath_tell_annotations_from_cells_and_cores(cohort, version):
+    def feature(kind, name, corners):
+        item = polygon(name, square(*corners), kind=kind.lower())
+        about = item["properties"]
+        if version == "0.2":
+            item["id"] = "TMACoreObject" if kind == "TMA_core" else f"Path{kind}Object"
+            del about["objectType"]
+        elif version == "0.3":
+            about["object_type"] = about.pop("objectType")
+        return item
+
+    core = feature("TMA_core", "Core", (0, 0, 45, 35))
+    inner = [feature("Annotation", "Tumor", (2, 2, 30, 30)), feature("Cell", "T", (5, 5, 8, 8))]
+    if version == "hierarchy":
+        core["properties"]["childObjects"], inner = inner, []
+
+    labels = labels_of(cohort, cohort.text(json.dumps([core, *inner]), ".json"))
+
+    np.testing.assert_array_equal(labels == "positive", box(2, 2, 30, 30))
 
 
 def test_asap_groups_are_classes(cohort):
@@ -96,7 +121,9 @@ def test_asap_groups_are_classes(cohort):
         + annotation("cells", "PointSet", square(30, 30, 39, 39))
     )
 
-    labels = labels_of(cohort, cohort.text(f"<ASAP_Annotations>{drawn}</ASAP_Annotations>", ".xml"))
+    mask = cohort.text(f"<ASAP_Annotations>{drawn}</ASAP_Annotations>", ".xml")
+
+    labels = labels_of(cohort, mask, unmarked="background")
 
     np.testing.assert_array_equal(labels == "malignant", box(1, 2, 11, 7))
     np.testing.assert_array_equal(labels == "benign", box(20, 20, 25, 30))

@@ -1,7 +1,5 @@
 """Each format's public test files, and a few cases of the public cohorts."""
 
-from contextlib import ExitStack
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,21 +7,15 @@ import SimpleITK as sitk
 from PIL import Image
 
 from gpucurve import InputError
-from gpucurve.io.images.formats.opening import open_raster
 from gpucurve.io.images.formats.outlines import read_outlines
+from gpucurve.io.images.formats.volumes import open_volume
 from gpucurve.io.images.raster import whole_window
-from tests.image_files import column, painted
+from tests.image_files import column, painted, read
 
 
 @pytest.fixture
 def formats(real_data):
     return real_data / "formats"
-
-
-def read(path, **options):
-    with ExitStack() as files:
-        image = open_raster(path, files, **options)
-        return image, image.read(whole_window(image.shape))
 
 
 def first_cases(cohort, folder, n_cases):
@@ -46,7 +38,6 @@ def test_every_file_is_read_or_refused_with_its_cause(formats):
 
     causes = {
         "missing_slice": "gap of 6 mm",
-        "example_nifti2.nii.gz": "NIfTI-2",
         "BallBinary30x30x30_bz2.nrrd": "bzip2",
         "test_simple4d_raw.nrrd": "which of its four axes is time",
         "BallBinary30x30x30.raw": ".nhdr header",
@@ -119,6 +110,49 @@ def test_a_slicer_segment_is_picked_by_name(cohort, formats):
 
     assert 30_000 < dataset.labels.sum() < 35_000
     assert np.median(dataset.features[dataset.labels == 1]) < np.median(dataset.features) - 0.5
+
+
+@pytest.mark.parametrize(("series", "n_voxels"), [("MR_T1", 17_090), ("PET", 555)])
+@pytest.mark.parametrize("role", ["mask", "roi"])
+def test_an_rtstruct_gives_the_reference_mask(cohort, formats, series, n_voxels, role):
+    folder = formats / "rtstruct" / series
+    expected = sitk.GetArrayFromImage(sitk.ReadImage(folder / "reference_mask.nii.gz")) > 0
+    stripes = cohort.tiff(np.uint8(np.indices(expected.shape)[2] % 2))
+    cohort.add(folder / "image", **{"mask": stripes, role: folder / "mask" / "RS.dcm"})
+
+    labels = painted(cohort.extract(background="none"), expected.shape)
+
+    assert expected.sum() == n_voxels
+    np.testing.assert_array_equal(labels > 0 if role == "mask" else labels >= 0, expected)
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "twin", "value"),
+    [
+        ("liver", "Liver", "liver_seg", 1),
+        ("partial_overlaps", "GREEN", "partial_overlaps-1", 1),
+        ("partial_overlaps", "ORANGE", "partial_overlaps-2", 2),
+        ("partial_overlaps", "PURPLE", "partial_overlaps-3", 3),
+        ("partial_overlaps", "DARK_BLUE", "partial_overlaps-1", 5),
+    ],
+)
+def test_a_dicom_segment_equals_its_nrrd_twin(cohort, formats, file, name, twin, value):
+    folder = formats / "seg"
+    expected = sitk.GetArrayFromImage(sitk.ReadImage(folder / f"{twin}.nrrd")) == value
+    cohort.add(folder / "ct-3slice", mask=folder / f"{file}.dcm")
+
+    dataset = cohort.extract(background="none", positive=name)
+
+    np.testing.assert_array_equal(painted(dataset, expected.shape), expected)
+
+
+def test_every_nifti_file_is_read_as_simpleitk_reads_it(formats):
+    for path in {*formats.glob("nifti/**/*.nii*")} - {formats / "nifti" / "example_nifti2.nii.gz"}:
+        (image, values), theirs = read(path), open_volume(path, is_mask=False)
+
+        expected = theirs.read(whole_window(image.shape))
+        np.testing.assert_allclose(values, expected, rtol=1e-6)
+        np.testing.assert_allclose(image.affine, theirs.affine, atol=1e-4)
 
 
 def test_hippocampus_crops_lose_nothing_and_are_comparable(cohort, real_data):

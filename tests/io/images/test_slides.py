@@ -1,5 +1,3 @@
-from contextlib import ExitStack
-
 import imagecodecs
 import numpy as np
 import pytest
@@ -8,18 +6,11 @@ from hypothesis import strategies as st
 
 from gpucurve.features.case import preparation
 from gpucurve.io.images.formats import tiff
-from gpucurve.io.images.formats.opening import open_raster
 from gpucurve.io.images.raster import Raster, blocks, whole_window
 from gpucurve.io.images.resampling import rescaled
-from tests.image_files import left_part, noise, painted, polygon, square, stained
+from tests.image_files import left_part, noise, painted, polygon, read, square, stained
 
 APERIO = "Aperio Image Library v12\n180x120 (64x64) RGB|AppMag = 20|MPP = 0.5"
-
-
-def read(path, window=None):
-    with ExitStack() as files:
-        image = open_raster(path, files)
-        return image, image.read(window or whole_window(image.shape))
 
 
 def doubled(image):

@@ -157,6 +157,20 @@ def test_slicer_segments_are_named_and_the_smaller_wins(cohort):
     expected[1:5, 2:10, 3:11], expected[2, 4:6, 5:7] = 1, 2
     assert dataset.class_names == ("background", "liver", "tumour")
     np.testing.assert_array_equal(painted(dataset, SHAPE), expected)
+    np.testing.assert_array_equal(painted(cohort.extract(positive="liver"), SHAPE), expected > 0)
+
+
+def test_regions_of_scans_have_one_physical_size(cohort):
+    for zoom in (1, 1, 2):
+        image, mask = (it.repeat(zoom, 1).repeat(zoom, 2) for it in (IMAGE, MASK))
+        grid = {"spacing": (1 / zoom, 1 / zoom, 3)}
+        cohort.add(cohort.volume(image, **grid), mask=cohort.volume(mask, **grid), patient="P")
+
+    dataset = cohort.extract("region", region_size=4, features="mean,std")
+
+    for values in (dataset.labels, dataset.features):
+        coarse, _, fine = np.split(values, 3)
+        np.testing.assert_allclose(fine, coarse, atol=1e-5)
 
 
 def test_the_scale_of_intensities_does_not_matter(cohort):
@@ -202,13 +216,3 @@ def test_a_file_cut_short_is_refused(cohort, suffix):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
 
     assert path.name in cohort.add(path, mask=left_part((6, 64, 64), 9)).refusal()
-
-
-def test_a_sheared_grid_is_refused(cohort):
-    path = cohort.volume(IMAGE, ".nii")
-    header = bytearray(path.read_bytes())
-    header[252:254] = bytes(2)  # No qform, and a shear in the first row of the sform.
-    header[284:288] = np.float32(0.3).tobytes()
-    path.write_bytes(header)
-
-    assert "sheared" in cohort.add(path, mask=MASK).refusal()

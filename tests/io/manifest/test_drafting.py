@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import gpucurve
 from gpucurve.cli import main
 from gpucurve.io.manifest.grouping import patients_of
+from tests.image_files import noise
 
 IDS = [f"P{number:02}" for number in range(1, 8)]
 
@@ -39,6 +41,7 @@ def draft(tmp_path):
         ("imagesTr/{}_0000.nii.gz", "labelsTr/{}.nii.gz"),
         ("{}/t2.nrrd", "{}/Segmentation.seg.nrrd"),
         ("{0}/anat/{0}_T2w.nii", "derivatives/labels/{0}/anat/{0}_T2w_seg.nii"),
+        ("image_{}.png", "mask_image_{}.png"),
         ("volume-{}.nii", "segmentation-{}.nii"),
     ],
 )
@@ -67,6 +70,7 @@ def test_a_patients_cases_stay_together(draft, case):
         "{count:04}_patient{n:02}", "{count:04}_K{n}", "{word}_{k}", "2021030{k}_K{n}",
         "slice{k}_K{n}", "batch{k}/K{n}_1", "{other}/P{n}_1", "visit{k}/{n:03}/t2",
         "{other}/{n:03}/t2", "{k}0X/K{n}", "{word}/t{k}", "TCGA-A7-A2{n}E-0{k}A",
+        "case10{n}_p{k}", "201{k}/benign/case10{n}", "10{n}x{k}", "day{k}_10{n}",
     ],
 )  # fmt: skip
 def test_other_numbers_and_folders_are_not_taken_for_patients(case):
@@ -76,11 +80,11 @@ def test_other_numbers_and_folders_are_not_taken_for_patients(case):
     )
     pairs = [(n, k) for n in range(7) for k in range(1, 10)]
     keys = [
-        case.format(count=count, n=n, k=k, word=words[n], other=others[k - 1]).split("/")
+        case.format(count=count, n=n, k=k, word=words[n], other=others[k - 1])
         for count, (n, k) in enumerate(pairs)
     ]
 
-    patients, _, _ = patients_of(keys, has_masks=True, pattern=None)
+    patients, _ = patients_of(keys, None, [], pattern=None)
 
     assert (
         len(set(patients))
@@ -94,6 +98,12 @@ def test_a_lone_mask_takes_all_the_sequences_of_its_folder(draft, mask):
     table, _ = draft("{}/t2.nii", "{}/adc.nii", f"{{}}/{mask}.nii")
 
     assert table.iloc[6].tolist()[2:] == [f"data/P07/{it}.nii" for it in ("adc", "t2", mask)]
+
+
+def test_a_mask_is_paired_with_an_image_whose_name_says_that_it_is_one(draft):
+    table, _ = draft("scan1.png", "scan1_mask.png", "img_2.png", "img_2_seg.png")
+
+    assert table["mask"].tolist() == ["data/scan1_mask.png", "data/img_2_seg.png"]
 
 
 def test_dicom_slices_need_no_suffix(draft, tmp_path):
@@ -128,6 +138,53 @@ def test_folders_of_classes_give_labels_and_not_patients(draft):
     assert table.label.tolist() == ["benign"] * 7 + ["malignant"] * 7
     assert table.patient.tolist() == IDS * 2
     assert "as 'P01' in" in notes
+
+
+@pytest.mark.parametrize(
+    ("form", "n_patients"),
+    [
+        ("201{k}/{label}/case10{n}", 8),
+        ("{label}/{when}_10{n}", 8),
+        ("{label}/img{row}", 16),
+        ("{label}/{half}", 16),
+    ],
+)
+def test_classes_and_patients_are_told_from_one_path(form, n_patients, draft):
+    labels = ["benign"] * 8 + ["malignant"] * 8
+    parts = [
+        {"n": row // 2, "k": row % 2, "when": ["pre", "post"][row % 2], "half": row % 8}
+        for row in range(16)
+    ]
+    names = [form.format(row=row, label=labels[row], **it) for row, it in enumerate(parts)]
+
+    table, _ = draft(*(f"{name}.png" for name in names))
+
+    assert table.label.tolist() == [it.split("/")[-2] for it in table.image]
+    assert table.patient.nunique() == n_patients
+
+
+@pytest.mark.parametrize("name", ["lesion", "reader2"])
+def test_a_second_outline_is_not_drafted_as_a_sequence(name, cohort):
+    images = {"t2": noise(4, 20, 30), "seg": np.eye(20, 30)[None].repeat(4, 0).astype(np.uint8)}
+    for patient in IDS[:2]:
+        (folder := cohort.folder / "data" / patient).mkdir(parents=True)
+        for own, image in (images | {name: images["seg"]}).items():
+            cohort.volume(image).rename(folder / f"{own}.nii.gz")
+
+    notes = gpucurve.draft_manifest(cohort.folder / "data", path := cohort.folder / "a.csv")
+
+    assert pd.read_csv(path).iloc[0].tolist()[2:] == ["data/P01/t2.nii.gz", "data/P01/seg.nii.gz"]
+    assert any(name in note and name not in note.shareable for note in notes)
+
+
+def test_dicom_states_the_patient(cohort):
+    for name, own in zip("abc", ["X7", "X9", "X7"], strict=True):
+        tags = {"0010|0020": own}
+        cohort.dicom(noise(2, 8, 8), [0, 1], cohort.folder / name, tags=lambda _, tags=tags: tags)
+
+    gpucurve.draft_manifest(cohort.folder, path := cohort.folder / "a.csv")
+
+    assert pd.read_csv(path).patient.tolist() == ["X7", "X9", "X7"]
 
 
 def test_what_has_no_partner_is_named_and_left_blank(draft):

@@ -3,7 +3,7 @@ import pytest
 
 import gpucurve
 from gpucurve.features.dense.extractor import GridExtractor
-from gpucurve.io.manifest.reading import is_manifest
+from gpucurve.io.manifest.columns import is_manifest
 from gpucurve.io.tables.reading import read_table
 from tests.image_files import left_part, noise, painted
 
@@ -32,12 +32,12 @@ def test_every_problem_is_reported_at_once_and_before_measuring(cohort, monkeypa
 
 
 def test_patient_ids_are_text(cohort):
-    for seed, patient in enumerate(["007", "07", "7", "7"]):
+    for seed, patient in enumerate(["007", "010", "7", "007"]):
         cohort.add(noise(*SHAPE, seed=seed), mask=MASK, **{"Subject ID": patient})
 
     dataset = cohort.extract(rows_per_class=1)
 
-    assert dataset.patients.tolist() == ["007"] * 2 + ["07"] * 2 + ["7"] * 4
+    assert dataset.patients.tolist() == ["007"] * 2 + ["010"] * 2 + ["007"] * 4
 
 
 def test_slices_that_seem_to_share_patients_need_a_decision(cohort):
@@ -47,6 +47,55 @@ def test_slices_that_seem_to_share_patients_need_a_decision(cohort):
     assert "`patient_pattern=" in cohort.refusal()
     assert cohort.extract(patient_pattern=r"P\d").patient_names == ("P0", "P1", "P2")
     assert len(cohort.extract(patient="none").patient_names) == 6
+
+
+def test_absolute_paths_that_name_the_patient_need_a_decision(cohort):
+    for seed in range(4):
+        path = cohort.picture(noise(*SHAPE, seed=seed))
+        cohort.add(str(path.rename(path.with_name(f"patient{seed // 2}_{seed}.png"))), mask=MASK)
+
+    assert "makes 2 patients of the 4" in cohort.refusal()
+
+
+def add_series(cohort, ids, **columns):
+    for row, own in enumerate(ids):
+        slices = noise(2, *SHAPE, seed=row)
+        series = cohort.dicom(slices, [0, 1], tags=lambda _, own=own: {"0010|0020": own})
+        cohort.add(series, label=row % 2, **{name: it[row] for name, it in columns.items()})
+
+
+def test_dicom_states_the_patient(cohort):
+    add_series(cohort, ["X7", "X7", "X9", "X4"])
+
+    assert cohort.extract(rows_per_class=1).patients.tolist() == ["X7", "X7", "X9", "X4"]
+    assert len(cohort.extract(patient="none").patient_names) == 4
+
+
+@pytest.mark.parametrize("options", [{}, {"patient": "patient"}])
+def test_dicom_contradicts_a_patient_column(options, cohort):
+    add_series(cohort, ["X7", "X7", "X9", "X4"], patient="abcd")
+
+    assert "`patient='DICOM PatientID'`" in cohort.refusal(**options)
+    assert cohort.extract(patient="DICOM PatientID").patient_names == ("X4", "X7", "X9")
+
+
+@pytest.mark.parametrize("ids", [["X7"] * 4, ["Anonymous", "Anonymous", "X9", "X4"]])
+def test_an_anonymisers_placeholder_is_no_patient(ids, cohort):
+    add_series(cohort, ids)
+
+    assert len(cohort.extract().patient_names) == 4
+
+
+def test_cases_that_are_much_alike_need_a_decision_which_the_cohort_keeps(cohort):
+    for row in range(24):
+        tissue = np.cumsum(noise(*SHAPE, seed=row // 2) - 130.0, axis=1)
+        image = tissue + noise(*SHAPE, seed=99 + row) / 50
+        cohort.add(image.astype(np.float32), label=row // 2 % 2)
+    options = {"features": "window,gradient_1", "background": "none"}
+
+    assert "do not look like different people" in cohort.refusal(**options)
+    cohort.extract(patient="none", output=(path := cohort.folder / "cohort.h5"), **options)
+    assert gpucurve.train(path, classifier="knn").training["n_patients"] == 24
 
 
 def test_one_image_under_two_patients_is_refused_whatever_its_format(cohort):
@@ -89,6 +138,11 @@ def test_grey_saved_as_colour_is_grey(cohort):
         ("image,mask\na.png,b.png", True),
         ("image_t2,label\nscans/a,1", True),
         ("image,mask,psa\na.png,b.png,4.5", True),
+        ("Image,Mask,original_glcm_Idn\na.nrrd,b.nrrd,\nc.nrrd,d.nrrd,0.5", False),
+        (
+            f"Image,Mask,{','.join('abcdefghijkl')}\na.nii,b.nii{',' * 12}\nc,d{',0.5' * 12}",
+            False,
+        ),
         ("image_id,label,volume\n1,0,4.5", False),
         ("image,label,volume\nabsent.png,0,4.5", False),
         (f"Image,Mask,{','.join('abcdefghijkl')}\na.nrrd,b.nrrd{',0.5' * 12}", False),

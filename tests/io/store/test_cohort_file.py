@@ -1,3 +1,4 @@
+import contextlib
 import json
 from dataclasses import fields, replace
 
@@ -11,6 +12,7 @@ from gpucurve.data.notes import Note, NoteKind
 from gpucurve.features.dense import extractor, sampling
 from gpucurve.io.images.raster import blocks
 from gpucurve.io.store.cohort_file import read_cohort, write_cohort
+from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.sources import dataset_from_arrays
 from tests.image_files import left_part, noise
 from tests.pilots import table
@@ -124,6 +126,27 @@ def test_the_command_writes_a_cohort_and_says_what_is_in_it(cohort, capsys):
     assert "--positive names '9', but no case has that" in capsys.readouterr().err
 
 
+def test_only_the_same_cohort_is_replaced_without_overwrite(cohort, stored, monkeypatch):
+    _, path = stored
+    same = {"output": path, "rows_per_class": 500}
+    cohort.extract(**same)
+    before = path.read_bytes()
+
+    with monkeypatch.context() as patch:
+        patch.delattr("gpucurve.features.pipeline.measure_or_resume")  # Nothing gets that far.
+        assert "other settings (features)" in cohort.refusal(**same, features="smooth_2")
+        cohort.add(noise(*SHAPE, seed=2), mask=MASK, patient="new")
+        assert "fewer cases" in cohort.refusal(**same)
+        cohort.rows, rows = cohort.rows[:1], cohort.rows[:2]
+        assert "other cases" in cohort.refusal(**same)
+    cohort.rows = rows
+    rows[0]["mask"] = cohort.tiff(1 - MASK).name
+    assert "`overwrite=True`" in cohort.refusal(**same)
+
+    assert path.read_bytes() == before
+    assert (cohort.extract(**same, overwrite=True).labels == read_cohort(path).labels).all()
+
+
 def test_notes_keep_their_kinds(stored):
     dataset, path = stored
     notes = Note("Worded anew.", NoteKind.LEAK), Note("Possible leak, says a user.")
@@ -148,3 +171,36 @@ def test_a_file_with_no_kinds_or_settings_is_audited_without_repeating_a_note(tm
 
     assert [note.kind for note in notes] == [NoteKind.MISSING_VALUES, NoteKind.CONSTANT_FEATURES]
     assert notes[0] == old_note
+
+
+def test_sites_and_the_users_word_are_stored(tmp_path):
+    X, y = table(24)
+    dataset = dataset_from_arrays(X, y, roles=RoleOptions(patient="none"), sites=[*"ABC"] * 8)
+
+    write_cohort(dataset, path := tmp_path / "a.h5")
+
+    loaded = read_cohort(path)
+    assert loaded.sites.tolist() == [*"ABC"] * 8
+    assert (loaded.patients_confirmed, loaded.has_patient_ids) == (True, False)
+
+
+@pytest.mark.parametrize("absent", [["case_names"], ["case_names", "case_index", "notes"]])
+def test_a_file_need_not_name_its_cases(absent, stored):
+    dataset, path = stored
+    with h5py.File(path, "r+") as file:
+        for name in absent:
+            del file[name]
+
+    np.testing.assert_array_equal(read_cohort(path).features, dataset.features)
+
+
+def test_zeroed_bytes_give_the_same_cohort_or_a_message(stored):
+    dataset, path = stored
+    whole = path.read_bytes()
+
+    for start in range(0, len(whole), 301):
+        path.write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+        with contextlib.suppress(InputError):
+            loaded = read_cohort(path)
+            for field in fields(dataset):
+                np.testing.assert_equal(getattr(loaded, field.name), getattr(dataset, field.name))

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpucurve.io.tables.options import FeatureColumns, RoleOptions
-from gpucurve.io.tables.reading import read_table
-from gpucurve.io.tables.sources import dataset_from_table
+from gpucurve.api.inputs import read_input
+from gpucurve.api.options import INPUT
+from gpucurve.options.fields import Keywords
 
 
 @pytest.fixture
@@ -35,8 +35,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def load(save):
-    def load(content, columns=None, exclude=None, **roles):
-        chosen = FeatureColumns(columns=columns, exclude=exclude)
-        return dataset_from_table(read_table(save(content)), RoleOptions(**roles), chosen)
+    def load(content, **options):
+        return read_input(save(content), None, None, Keywords(options, INPUT), None, 0).dataset
 
     return load

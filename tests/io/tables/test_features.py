@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gpucurve
 from gpucurve import InputError
 from gpucurve.data.notes import NoteKind
 from gpucurve.io.tables.reading import read_table
 from gpucurve.io.tables.sources import dataset_from_table
+from gpucurve.models.exhibits import exhibits_of
 
 NAN = float("nan")
 
@@ -31,7 +33,7 @@ def note(dataset, kind):
         (["1,5", "\u22122,25", "1.234,5", "1,5E-3"], [1.5, -2.25, 1234.5, 0.0015]),
         (["1,234.5", "1,000", "12 345", "1'000"], [1234.5, 1000, 12345, 1000]),
         (["1.234", "2.345", "987"], [1.234, 2.345, 987]),
-        (["50%", "12.5 %", "0.2"], [0.5, 0.125, 0.2]),
+        (["50%", "12.5 %", "0"], [0.5, 0.125, 0]),
         (["TRUE", "false", ""], [1, 0, NAN]),
         (["1", "", "NA", "#N/A", "inf", "-Inf", "#DIV/0!", "-"], [1] + [NAN] * 7),
     ],
@@ -78,8 +80,9 @@ def test_floats_survive_to_the_last_bit(tmp_path_factory, values, mark):
 @pytest.mark.parametrize(
     "name",
     [
-        *("", "Unnamed: 0", "ID", "index", "StudyID", "accession_number", "slice", "site_id", "#"),
+        *("", "Unnamed: 0", "ID", "index", "StudyID", "accession_number", "slice", "scanner", "#"),
         *("diagnostics_Mask-original_VoxelNum", "ADC_general_info_VoxelNum", "StudyDate"),
+        *("DOB", "birthdate", "date_of_birth", "zip", "batch", "hospital_no"),
     ],
 )
 def test_ids_indexes_and_diagnostics_are_left_out_and_listed(name, pilot, load):
@@ -157,3 +160,60 @@ def test_a_column_that_only_one_class_has_is_a_possible_leak(load, pilot):
     dataset = load(pilot.assign(margin=pilot.volume.where(pilot.label == "benign")))
 
     assert any("Possible leak" in note and "'margin'" in note for note in dataset.notes)
+
+
+def test_dates_written_as_numbers_are_left_out_under_any_name(pilot, load):
+    dataset = load(pilot.assign(geb=19500101 + 10203 * (np.arange(24) % 5)))
+
+    assert note(dataset, NoteKind.LEFT_OUT) == "Columns left out as dates: 'geb'."
+
+
+@pytest.mark.parametrize("cells", [["15%", "20", "30%"], ["0.3%", "0.5", "0.8%"]])
+def test_a_missing_percent_sign_is_refused(cells, load):
+    with pytest.raises(InputError, match=r"line 3, column 'x'.*no percent sign"):
+        load(table(x=cells))
+
+
+@pytest.mark.parametrize(
+    ("others", "codes"),
+    [
+        (np.linspace(900, 20_000, 22), [-999, -999]),
+        (np.linspace(-3, 3, 22), [-99, -98]),
+        (np.linspace(30, 80, 22).round(), [999, 888]),
+        (np.linspace(30, 80, 22).round(), [-1, -1]),
+        (np.arange(22) % 3, [99, -9999]),
+    ],
+)
+def test_codes_for_missing_values_are_missing_unless_the_column_is_named(
+    others, codes, pilot, load
+):
+    pilot["x"] = [*codes, *others]
+
+    dataset = load(pilot)
+
+    np.testing.assert_array_equal(dataset.features[:, 2], [NAN, NAN, *others])
+    assert str(codes[0]) in note(dataset, NoteKind.READING).shareable
+    assert load(pilot, columns="*,x").features[:2, 2].tolist() == codes
+
+
+@pytest.mark.parametrize(("code", "low", "high"), [(99, 30, 90), (-999, -990, -400), (-1, 0, 3)])
+def test_a_measurement_that_happens_to_look_like_a_code_is_kept(code, low, high, pilot, load):
+    pilot["x"] = [code, code, *np.linspace(low, high, 22)]
+
+    assert load(pilot).features[0, 2] == code
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-300])
+def test_the_scale_of_the_features_changes_no_note_embedding_or_tree(scale, pilot, save):
+    pilot["dose"] = (pilot.label == "benign") * 10 + pilot["größe"]
+    numbers = ["volume", "größe", "dose"]
+    usual, scaled = save(pilot), save(pilot.assign(**pilot[numbers] * scale), "scaled.csv")
+
+    ours, expected = gpucurve.embed(scaled), gpucurve.embed(usual)
+    tree, ranking = gpucurve.fit_tree(scaled)
+
+    assert ours.dataset.notes == expected.dataset.notes
+    np.testing.assert_allclose(ours.coordinates, expected.coordinates, atol=1e-3)
+    assert ranking == pytest.approx(gpucurve.fit_tree(usual)[1])
+    for rule in (tree.condition(1), exhibits_of(ours.dataset, 0).tree[1].condition):
+        assert 1 < float(rule.split()[-1]) / scale < 9

@@ -1,6 +1,8 @@
 import csv
 import gzip
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -34,7 +36,7 @@ SAVED_AS = {
     "quoted-commas.csv": lambda frame: text(frame, decimal=","),
     "all-quoted.csv": lambda frame: text(frame, quoting=csv.QUOTE_ALL),
     "mark.csv": lambda frame: text(frame).encode("utf-8-sig"),
-    "windows.csv": lambda frame: text(frame, lineterminator="\r\n").encode("cp1252"),
+    "windows.csv": lambda frame: text(frame, lineterminator="\r\n"),
     "old-mac.csv": lambda frame: text(frame, lineterminator="\r"),
     "unicode.txt": lambda frame: text(frame, sep="\t").encode("utf-16"),
     "gaps.csv": lambda frame: text(frame).replace("\n", "\n\n,,,\n  \n"),
@@ -46,6 +48,23 @@ SAVED_AS = {
     "index.csv": lambda frame: text(frame, index=True),
     "capitals.csv": lambda frame: text(frame.rename(columns={"label": " LABEL "})),
     "zipped.csv.gz": lambda frame: gzip.compress(text(frame).encode()),
+    "comments.txt": lambda frame: "#a\tb\tc\td\n#1\t1\t1\t1\n" + text(frame, sep="\t"),
+    "long-comments.csv": lambda frame: "# exported, by, our, scanner\n" * 40 + text(frame),
+    "numpy.csv": lambda frame: "# " + text(frame),
+    "r.txt": lambda frame: text(frame, index=True, index_label=False, sep=" ", quoting=2),
+    "r.tsv": lambda frame: text(frame, index=True, index_label=False, sep="\t"),
+    "closing-commas.csv": lambda frame: text(frame).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "units.csv": lambda frame: text(frame).replace("\n", "\n,mm3,[a.u.],\n", 1),
+    "descriptions.csv": lambda frame: text(frame).replace(
+        "\n", "\nID,Size,Height,Class\n,ml,,\n", 1
+    ),
+    "totals.csv": lambda frame: text(frame) + "\nTotal,250000,3.2,\nMean,10416.7,0.1,\n",
+    "units.xlsx": lambda frame: workbook(
+        pd.concat([pd.DataFrame({"volume": ["mm3"]}), frame])[[*frame]]
+    ),
+    "totals.xlsx": lambda frame: workbook(
+        pd.concat([frame, pd.DataFrame({"patient": ["Sum"], "volume": 9})])
+    ),
     "book.xlsx": workbook,
     "offset.XLSX": lambda frame: workbook(frame, startrow=3, startcol=1),
     "cover.xlsx": lambda frame: workbook(frame, cover=True),
@@ -97,6 +116,59 @@ def test_columns_are_found_whatever_their_case_and_spaces(save):
 @pytest.mark.parametrize("cell", ["\u22122,25", "é", "患者", "µ"])
 def test_utf8_is_never_mistaken_for_a_windows_encoding(cell, save):
     assert read_table(save(f"x;label\n1,5;0\n{cell};1\n")).column("x") == ["1,5", cell]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [
+        ("gbk", "良性"),
+        ("cp1251", "рак"),
+        ("cp1252", "lésion"),
+        ("cp932", "悪性"),
+        ("utf-16-le", "a"),
+    ],
+)
+@pytest.mark.parametrize("n_rows_before", [0, 2000])
+def test_other_encodings_are_never_guessed(encoding, label, n_rows_before, save):
+    path = save(("x,label\n" + "2,b\n" * n_rows_before + f"2,{label}\n").encode(encoding))
+
+    with pytest.raises(InputError, match=r"pilot.csv, line \d+: .*`encoding='cp1252'`"):
+        read_table(path)
+    assert read_table(path, encoding).column("label")[-1] == label
+
+
+def test_an_encoding_does_not_garble_a_table_that_is_in_utf8(save):
+    assert read_table(save("x,label\n1,lésion\n"), "cp1252").column("label") == ["lésion"]
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean"])
+def test_a_row_of_totals_with_no_word_is_refused(summary, pilot, load):
+    numbers = pilot.drop(columns="patient").assign(label=[0.0, 1.0] * 12)
+    numbers.loc[24] = numbers.agg(summary)
+
+    with pytest.raises(InputError, match=f"line 26: this row holds the {summary}"):
+        load(numbers)
+
+
+def test_patients_are_not_taken_for_units_or_totals(pilot, load):
+    extents = pilot.drop(columns="patient").assign(extent=["partial"] * 23 + ["total"])
+    assert len(load(extents[["extent", "volume", "label"]]).labels) == 24
+
+    pending = pilot.astype(str)
+    pending.loc[0, ["volume", "größe"]] = "pending"
+    with pytest.raises(InputError, match="line 2, column 'volume'"):
+        load(pending)
+
+
+def test_a_clean_table_is_read_without_pandas_or_a_second_pass(pilot, save):
+    script = (
+        "import sys; from gpucurve.io.tables import reading, sources;"
+        "sources.dataset_from_table(reading.read_table(sys.argv[1]));"
+        "print({'pandas', 'pyarrow.compute', 'pyarrow.parquet'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, save(pilot.assign(sex=["f", "m"] * 12, age=None))]
+
+    assert subprocess.check_output(command, text=True).strip() == "set()"
 
 
 def test_one_column_is_not_split(save):

@@ -5,7 +5,7 @@ import pytest
 from gpucurve import InputError
 from gpucurve.io.tables.options import FeatureColumns, RoleOptions
 from gpucurve.io.tables.reading import read_table
-from gpucurve.io.tables.sources import dataset_from_table
+from gpucurve.io.tables.sources import dataset_from_arrays, dataset_from_table
 
 
 @pytest.mark.parametrize(
@@ -48,3 +48,28 @@ def test_backtest_tables_read_as_pandas_reads_them(real_data):
         expected = expected.loc[:, ~expected.columns.str.contains("diagnostics_|general_info_")]
         np.testing.assert_allclose(dataset.features, expected, rtol=1e-12, err_msg=path.name)
         np.testing.assert_array_equal(dataset.labels, labels)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("backtest/fetal_ctg", "backtest/segmentation", "backtest_more/radiomics_Arita2018"),
+        *("backtest_more/spectf", "backtest_more/1030_ERA", "backtest_more/vowel"),
+        *("backtest_more/titanic", "sites/fcon1000_sex", "sites/tcga_hif_lusc_hrd"),
+    ],
+)
+def test_the_tables_that_look_most_like_repeated_patients_are_not_stopped(name, real_data):
+    table = pd.read_csv(real_data / f"{name}.csv.gz")
+
+    for size in (20, 55, 120, len(table)):
+        for pilot in (table[:size], table[:size].sort_values("label", kind="stable")):
+            assert len(dataset_from_arrays(pilot, check_rows=True).patient_names) == size
+
+
+@pytest.mark.parametrize("name", ["cbis_ddsm_mass", "hancock_he_p16", "parkinson_naranjo"])
+def test_real_tables_that_lost_their_patient_column_are_stopped(name, real_data):
+    pilot = pd.read_csv(real_data / f"clustered/{name}.csv.gz")[:120]
+
+    assert dataset_from_arrays(pilot, check_rows=True).has_patient_ids
+    with pytest.raises(InputError, match="do not look like different people"):
+        dataset_from_arrays(pilot.drop(columns="patient"), check_rows=True)

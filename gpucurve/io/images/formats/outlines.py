@@ -25,34 +25,73 @@ class Outline(NamedTuple):
     area: shapely.Geometry
 
 
+class Drawing(NamedTuple):
+    """A file's objects, and whether its program draws on a slide as it is "shown" or "stored"."""
+
+    outlines: list[Outline]
+    drawn_on: str | None
+
+
 def read_outlines(path: Path) -> list[Outline]:
     """Return every object in an annotation file."""
+    return read_drawing(path).outlines
+
+
+def read_drawing(path: Path) -> Drawing:
     with explain_read_errors(path):
         if path.suffix.lower() != ".xml":
-            return list(_qupath(path, json.loads(path.read_bytes())))
+            return Drawing(list(_qupath(path, json.loads(path.read_bytes()))), "shown")
         root = ElementTree.parse(path).getroot()
         if root.tag == "ASAP_Annotations":
-            return list(_asap(root))
+            return Drawing(list(_asap(root)), "stored")
         if root.tag == "Annotations":
-            return list(_aperio(root))
+            return Drawing(list(_aperio(root)), None)
     raise InputError(f"{path} starts with <{root.tag}>. Export it as ASAP or Aperio XML.")
 
 
 def _qupath(path: Path, document: Any) -> Iterator[Outline]:
-    objects = document if isinstance(document, list) else document.get("features", [document])
-    if not all(isinstance(item, dict) and "geometry" in item for item in objects):
-        raise InputError(f"{path} is not GeoJSON. Export the annotations as a FeatureCollection.")
-    described = [(item["geometry"], item.get("properties") or {}) for item in objects]
-    kinds = [about.get("objectType", about.get("object_type", UNNAMED)) for _, about in described]
-    has_annotations = UNNAMED in kinds
-    for (geometry, about), kind in zip(described, kinds, strict=True):
+    objects = list(_features(path, document))
+    # Cells that QuPath detected inside an annotation would otherwise punch holes in it.
+    ranks = [_rank(item) for item in objects]
+    best = min(ranks, default=0)
+    for item, rank in zip(objects, ranks, strict=True):
+        geometry, about = item["geometry"], item.get("properties") or {}
         classification = about.get("classification") or {}
         if isinstance(classification, dict):
-            classification = classification.get("name", ": ".join(classification.get("names", [])))
-        # Cells that QuPath detected inside an annotation would otherwise punch holes in it.
-        is_used = geometry is not None and (kind == UNNAMED or not has_annotations)
+            classification = classification.get("name") or classification.get("names", [])
+        if isinstance(classification, list):
+            classification = ": ".join(classification)
+        is_used = geometry is not None and rank == best
         area = _repaired(shapely.geometry.shape(geometry)) if is_used else shapely.Polygon()
         yield Outline(str(classification or about.get("name") or UNNAMED).strip(" \0"), area)
+
+
+def _features(path: Path, item: Any) -> Iterator[dict[str, Any]]:
+    """Yield the features of a collection, a list or a hierarchy. A bare geometry counts as one."""
+    if isinstance(item, dict) and "geometry" in item:
+        yield item
+        about = item.get("properties") or {}
+        yield from _features(path, about.get("childObjects") or [])
+    elif isinstance(item, dict) and ("coordinates" in item or "geometries" in item):
+        yield {"geometry": item}
+    elif isinstance(members := item.get("features") if isinstance(item, dict) else item, list):
+        for member in members:
+            yield from _features(path, member)
+    else:
+        raise InputError(f"{path} is not GeoJSON. Export the annotations as a FeatureCollection.")
+
+
+def _rank(feature: dict[str, Any]) -> int:
+    """Return 0 for an annotation, 1 for a detection and 2 for a container, such as a TMA core.
+
+    The kind is in the "id" in QuPath 0.2, in "object_type" in 0.3, and in "objectType" since.
+    """
+    about = feature.get("properties") or {}
+    kind = str(about.get("objectType") or about.get("object_type") or feature.get("id"))
+    kind = kind.casefold().removeprefix("path").removesuffix("object").replace("_", "")
+    if feature["geometry"] is None or kind in ("tmacore", "root"):
+        return 2
+    return int(kind in ("detection", "cell", "tile"))
 
 
 def _asap(root: ElementTree.Element) -> Iterator[Outline]:

@@ -10,6 +10,7 @@ import openslide
 from gpucurve.io.images.raster import (
     Raster,
     Window,
+    aspect_of,
     explain_read_errors,
     window_shape,
     without_alpha,
@@ -24,7 +25,9 @@ def is_vendor_slide(path: Path) -> bool:
 def open_slide(path: Path, files: ExitStack) -> Raster:
     """Describe a slide and its pyramid."""
     slide = files.enter_context(openslide.OpenSlide(path))
-    stated = float(slide.properties.get(openslide.PROPERTY_NAME_MPP_X, 0))
+
+    def stated(name: str, default: float = 0) -> float:
+        return float(slide.properties.get(f"openslide.{name}", default))
 
     def level(index: int) -> Raster:
         width, height = slide.level_dimensions[index]
@@ -49,4 +52,12 @@ def open_slide(path: Path, files: ExitStack) -> Raster:
         )
 
     levels = tuple(map(level, range(slide.level_count)))
-    return replace(levels[0], levels=levels, microns_per_pixel=stated or None)
+    (left, top), (width, height) = map(stated, ("bounds-x", "bounds-y")), slide.dimensions
+    right, bottom = left + stated("bounds-width", width), top + stated("bounds-height", height)
+    return replace(
+        levels[0],
+        levels=levels,
+        microns_per_pixel=stated("mpp-x") or stated("mpp-y") or None,
+        pixel_aspect=aspect_of(stated("mpp-x"), stated("mpp-y")),
+        scanned_area=(left, top, right, bottom) if left or top else None,
+    )

@@ -12,32 +12,22 @@ import numpy as np
 import tifffile
 
 from gpucurve.errors import InputError
+from gpucurve.io.images.formats.colours import tiff_samples
+from gpucurve.io.images.formats.pixel_sizes import pixel_size
+from gpucurve.io.images.orientation import known_orientation
 from gpucurve.io.images.raster import (
     ChannelKind,
     Raster,
     Window,
+    aspect_of,
     cached_reader,
     explain_read_errors,
     whole_window,
-    without_alpha,
 )
 
 STREAM_ABOVE_BYTES = 2**26
 LARGEST_PIECE_BYTES = 2**29
-MOST_OPACITIES = 32
 SLICE_AXES = "ZQI"  # tifffile calls a stack of unexplained pages Q or I.
-MICRONS = {
-    "nm": 1e-3,
-    "µm": 1.0,
-    "μm": 1.0,
-    "um": 1.0,
-    "\\u00B5m": 1.0,
-    "micron": 1.0,
-    "mm": 1e3,
-    "cm": 1e4,
-}
-# Programs write 72 or 300 dots an inch whatever the picture shows. No slide is that coarse.
-COARSEST_MICRONS = 20.0
 
 
 def open_tiff(path: Path, files: ExitStack, *, is_mask: bool) -> Raster:
@@ -55,13 +45,16 @@ def open_tiff(path: Path, files: ExitStack, *, is_mask: bool) -> Raster:
             f"{path} holds {n_images} separate images of one size. Save them as one stack, or each "
             "in a file of its own."
         )
-    pixel_microns, slice_microns = _microns(tiff)
+    size = pixel_size(tiff)
     return replace(
         levels[0],
         levels=levels,
         is_slide=len(levels) > 1 or (series.keyframe.is_tiled and levels[0].streamed),
-        microns_per_pixel=pixel_microns,
-        slice_pixels=slice_microns / pixel_microns if pixel_microns and slice_microns else 1.0,
+        microns_per_pixel=size.x or None,
+        pixel_aspect=aspect_of(size.x, size.y),
+        slice_pixels=size.z / size.x if size.x and size.z else 1.0,
+        unknown_unit=size.unknown_unit,
+        orientation=known_orientation(series.keyframe.tags.valueof("Orientation")),
     )
 
 
@@ -71,17 +64,8 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
     spatial = (stacked, "Y", "X")
     shape = tuple(sizes.get(axis, 1) for axis in spatial)
     n_stored = math.prod(level.shape) // math.prod(shape)
-    photometric = level.keyframe.photometric.name
-    palette = level.keyframe.colormap if photometric == "PALETTE" and not is_mask else None
-    if palette is not None and (palette == palette[0]).all():
-        palette = None
-    is_rgb = photometric in ("RGB", "YCBCR") and n_stored == sizes.get("S") and n_stored <= 4
-    is_colour = is_rgb or palette is not None
-    kind: ChannelKind = "colour" if is_colour else "series" if "T" in axes else "separate"
-    # A fourth sample of unspecified meaning is not alpha. It may be a fourth MRI sequence.
-    has_alpha = is_rgb and n_stored == 4 and any(level.keyframe.extrasamples)
-    if is_rgb and n_stored == 4 and not has_alpha:
-        is_colour, kind = False, "separate"
+    samples = tiff_samples(path, level.keyframe, n_stored, is_mask)
+    kind: ChannelKind = "colour" if samples.is_colour else "series" if "T" in axes else "separate"
 
     def read_window(stored: Callable[[], Any], window: Window) -> np.ndarray:
         parts = dict(zip(spatial, window, strict=True))
@@ -89,15 +73,7 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
             values = np.asarray(stored()[tuple(parts.get(axis, slice(None)) for axis in axes)])
         places = [axes.index(axis) for axis in spatial if axis in axes]
         values = np.moveaxis(values, places, range(-len(places), 0))
-        values = values.reshape(n_stored, -1, *values.shape[-2:])
-        if palette is not None:
-            return palette[:, values[0]]
-        if has_alpha and not is_mask and len(np.unique(values[3, :, ::3, ::3])) > MOST_OPACITIES:
-            raise InputError(
-                f"{path} calls its fourth channel transparency, but that looks like an image. Save "
-                "it as OME-TIFF with four channels, or give each an image_<name> column."
-            )
-        return without_alpha(values, white=not is_mask) if has_alpha else values
+        return samples.convert(values.reshape(n_stored, -1, *values.shape[-2:]))
 
     streamed = level.nbytes > STREAM_ABOVE_BYTES
     if streamed:
@@ -112,9 +88,11 @@ def _level(path: Path, level: Any, files: ExitStack, is_mask: bool) -> Raster:
         path=path,
         shape=shape,
         read=read,
-        n_channels=3 if is_colour else n_stored,
+        n_channels=samples.n_channels,
         channel_kind=kind,
         streamed=streamed,
+        is_inverted=samples.is_inverted,
+        is_read_anew=samples.is_converted,
     )
 
 
@@ -143,24 +121,3 @@ def _companion(path: Path, tiff: tifffile.TiffFile) -> str:
         return companion.read_text(encoding="utf-8")
     with tifffile.TiffFile(companion) as master:
         return master.ome_metadata or ""
-
-
-def _microns(tiff: tifffile.TiffFile) -> tuple[float | None, float | None]:
-    """Return the distance between pixels and that between slices, where the file states them."""
-    if tiff.ome_metadata:
-        pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels[@PhysicalSizeX]")
-        if pixels is not None:
-            pixel_microns, slice_microns = (
-                float(pixels.get(f"PhysicalSize{axis}", 0))
-                * MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
-                for axis in "XZ"
-            )
-            return pixel_microns or None, slice_microns or None
-    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
-    unit = {2: 25_400.0, 3: 1e4, 4: 1e3, 5: 1.0}.get(page.resolutionunit)
-    pixels_per_unit = page.resolution[0]
-    if pixels_per_unit and (stated := MICRONS.get(imagej.get("unit", ""))):
-        return stated / pixels_per_unit, stated * imagej.get("spacing", 0) or None
-    if unit and unit <= pixels_per_unit * COARSEST_MICRONS:
-        return unit / pixels_per_unit, None
-    return None, None

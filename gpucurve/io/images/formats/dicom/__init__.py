@@ -1,0 +1,1 @@
+"""DICOM. pydicom reads the headers, because SimpleITK hides what differs from frame to frame."""

@@ -1,0 +1,117 @@
+"""Find the hospital, or other site, that each patient is from."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucurve.data.notes import Note, NoteKind
+from gpucurve.errors import InputError, counted, keyword, listing
+from gpucurve.io.tables.categories import Categories, categorise, is_determined
+from gpucurve.io.tables.frame import Column, Frame
+from gpucurve.io.tables.identifiers import Identifies, words
+from gpucurve.io.tables.options import NO_COLUMN, is_none
+
+UNKNOWN = "unknown"
+# If a larger share of the patients is at several sites, each site probably has its own numbering.
+MOST_MOVED = 0.2
+ANATOMY = re.compile(
+    r"((left|right|upper|lower|anterior|posterior|distal|proximal)\b[ _]?)*"
+    r"(|head|neck|head (and|&|/) ?neck|brain|lungs?|liver|breast|colon|rectum|c?a?ecum|sigmoid"
+    r"|stomach|o?esophagus|pancreas|kidney|bladder|prostate|ovary|uterus|cervix|thyroid|skin|bone"
+    r"|spine|(lymph )?nodes?|(oro|naso|hypo)?pharynx|larynx|oral cavity|tongue|tonsil|chest|thorax"
+    r"|abdomen|pelvis|trunk|torso|back|face|scalp|arm|leg|hand|foot|limb|extremity|femur|hip|knee"
+    r"|(frontal|parietal|temporal|occipital|middle|)[ _]?(lobe)?|[rl][uml]l|[ul][io]q|[pt]z"
+    r"|primary|metastasis|c\d\d\.\d)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Each row's site as it was stated, with -1 for a blank. `column` is None for an array."""
+
+    found: Categories
+    column: str | None = None
+
+    def of_patients(self, patients: Categories, source: str) -> tuple[Categories, list[Note]]:
+        """Return each row's site, so that every patient has one, and notes on how that was done.
+
+        A patient's site is the commonest one in its rows, or the first in order where there is a
+        tie. The patients who have none make up the site "unknown".
+        """
+        names, codes, n_patients = self.found.names, self.found.codes, len(patients.names)
+        is_stated = codes >= 0
+        pairs = patients.codes[is_stated].astype(np.int64) * len(names) + codes[is_stated]
+        pairs, counts = np.unique(pairs, return_counts=True)
+        pairs = pairs[np.lexsort((-pairs, counts))]
+        own = np.full(n_patients, -1)
+        own[pairs // len(names)] = pairs % len(names)
+
+        texts = [f"The column {self.column!r} was taken for the site."] if self.column else []
+        moved = np.flatnonzero(np.bincount(pairs // len(names)) > 1)
+        if len(moved) > max(MOST_MOVED * n_patients, 1):
+            raise InputError(
+                f"{source}: {len(moved):,} of the {n_patients:,} patients are at more than one "
+                f"site ({listing((patients.names[it] for it in moved), 3)}). If each site numbers "
+                "its own patients, put the site into their IDs. If they are the same people, give "
+                f"{keyword('site', NO_COLUMN) if self.column else 'no `sites`'}."
+            )
+        if len(moved):
+            texts.append(
+                f"Patients at several sites were put at their commonest one: {len(moved):,}."
+            )
+        if n_unknown := int(np.count_nonzero(own < 0)):
+            texts.append(
+                f"The site {UNKNOWN!r} stands for {counted(n_unknown, 'patient')} with none."
+            )
+            names = names if UNKNOWN in names else (*names, UNKNOWN)
+            own[own < 0] = names.index(UNKNOWN)
+        used, own = np.unique(own, return_inverse=True)
+        notes = [Note.public(text, NoteKind.SITES) for text in texts]
+        sites = Categories(tuple(names[code] for code in used), own[patients.codes])
+        return sites, notes + self.found.notes("Sites", NoteKind.SITES)
+
+
+def given_sites(cells: Column, column: str | None = None) -> Sites | None:
+    """Return the sites in a column, or None if it is blank throughout."""
+    found = categorise(cells)
+    return Sites(found, column) if found.names else None
+
+
+def find_sites(
+    frame: Frame, option: str | None, kinds: Mapping[str, Identifies | None], patient: str | None
+) -> Sites | None:
+    """Return the sites in the column that the user named, or else in one named like them."""
+    if option is not None:
+        if is_none(option) and option not in frame.columns:
+            return None
+        column = frame.require(option)
+        return given_sites(frame.texts(column), column)
+    named = [name for name, kind in kinds.items() if kind is Identifies.SITE]
+    if named and patient is not None:
+        named = [name for name in named if name != frame.find(str(patient))]
+    found = [it for name in named if (it := given_sites(frame.texts(name), name))]
+    found = [it for it in found if not _are_anatomy(it) and not _are_patients(it)]
+    for other in found[1:]:
+        ours, theirs = found[0].found.codes, other.found.codes
+        if not (is_determined(ours, by=theirs) and is_determined(theirs, by=ours)):
+            raise InputError(
+                f"{frame.source}: the site could be any of {listing(it.column for it in found)}, "
+                f"and they disagree. Name one, as in {keyword('site', found[0].column)}, or give "
+                f"{keyword('site', NO_COLUMN)}."
+            )
+    return found[0] if found else None
+
+
+def _are_anatomy(sites: Sites) -> bool:
+    """A column that is called just "site" may say where the lesion is."""
+    names = sites.found.names
+    return 2 * sum(bool(ANATOMY.fullmatch(name)) for name in names) > len(names)
+
+
+def _are_patients(sites: Sites) -> bool:
+    """A "hospital ID" may be what the hospital calls the patient."""
+    is_id = words(sites.column or "") in ("hospital id", "clinic id")
+    return is_id and 2 * len(sites.found.names) > len(sites.found.codes)

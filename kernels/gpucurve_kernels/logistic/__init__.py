@@ -1,0 +1,1 @@
+"""Penalised logistic regression: `regression` has the entry points, and `solver` the method."""
