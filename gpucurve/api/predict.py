@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from gpucurve.api.options import PREDICT, PROBABILITY_MAP, PredictOptions
 from gpucurve.api.progress import without_stages
@@ -37,8 +37,7 @@ from gpucurve.report.figures.overlay import save_overlay
 
 IMAGE_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[A-Za-z]\w{1,6}$", re.IGNORECASE)
 
-File: TypeAlias = str | os.PathLike[str]
-Result = TypeVar("Result")
+type File = str | os.PathLike[str]
 
 
 @takes(*PREDICT)
@@ -224,7 +223,7 @@ def _claim_outputs(
     claim_files(folder, names, overwrite)
 
 
-def _map_all(
+def _map_all[Result](
     runtime: Runtime, cases: Sequence[Case], recipe: Recipe, draw: Work[Result]
 ) -> list[Result]:
     """Call `draw` on every case at the model's resolution, and raise all their problems at once."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from gpucurve.errors import InputError
 from gpucurve.features import UNITS
@@ -20,7 +20,7 @@ DRAWN_ON = (
     "files leave that in doubt."
 )
 
-Feature: TypeAlias = str | Callable[..., Any]
+type Feature = str | Callable[..., Any]
 
 
 def feature_name(feature: Feature) -> str:

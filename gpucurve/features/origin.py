@@ -60,7 +60,7 @@ class Origin:
     def of(cls, settings: Mapping[str, Any]) -> Self:
         """Read stored settings, which may be partial or empty."""
         name = str(settings.get("unit"))
-        unit = UNITS[name] if name in UNITS else None  # noqa: SIM401 (an unknown name raises)
+        unit = UNITS[name] if name in UNITS else None
         recipe = (unit.recipe_type if unit else Recipe).from_settings(settings)
         return cls(
             unit=unit,

@@ -6,13 +6,10 @@ import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from gpucurve.errors import InputError, suggest
 from gpucurve.options.checks import one_of, positive_number, whole_number
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Group = TypeVar("Group", bound="Options")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,11 +115,11 @@ class Keywords:
     def __contains__(self, name: str) -> bool:
         return self._given.get(name) is not None
 
-    def read(self, group: type[Group]) -> Group:
+    def read[Group: Options](self, group: type[Group]) -> Group:
         return group(**{it.name: self._given.get(it.name) for it in group.options()})
 
 
-def takes(*groups: type[Options]) -> Callable[[Function], Function]:
+def takes[Function: Callable[..., Any]](*groups: type[Options]) -> Callable[[Function], Function]:
     """List these options in the docstring of a function that takes them as keywords."""
 
     def document(function: Function) -> Function:

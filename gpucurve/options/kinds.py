@@ -5,15 +5,12 @@ import pkgutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from gpucurve.errors import InputError, suggest
 
-Kind = TypeVar("Kind")
-Class = TypeVar("Class", bound=type)
 
-
-class Kinds(Mapping[str, Kind], Generic[Kind]):
+class Kinds[Kind](Mapping[str, Kind]):
     """Finds the kinds that the modules of a package declare with `add`.
 
     Looking up an unknown name is an `InputError`, so it can never be taken for another kind.
@@ -39,7 +36,7 @@ class Kinds(Mapping[str, Kind], Generic[Kind]):
         self._kinds: dict[str, Kind] = {}
         self._is_complete, self._lock = False, threading.RLock()
 
-    def add(self, kind: Class) -> Class:
+    def add[Class: type](self, kind: Class) -> Class:
         """Decorate a class that has a `name`, to put an instance of it in the table."""
         instance: Any = kind()
         self._kinds[instance.name] = instance

@@ -11,7 +11,7 @@ from typing import Any
 
 from gpucurve.errors import InputError
 from gpucurve.parallel.allocator import keeping_memory
-from gpucurve.parallel.executors import SERIAL_BLAS, Result, Workers
+from gpucurve.parallel.executors import SERIAL_BLAS, Workers
 
 CONNECT_SECONDS = 10
 
@@ -33,15 +33,15 @@ class Cluster(Workers):
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
 
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return self.pool.submit(_on_worker, function, *arguments)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         shared = self.share(functools.partial(function, *arguments))
         return self.pool.submit(operator.call, shared).result()
 
 
-def _on_worker(function: Callable[..., Result], *arguments: Any) -> Result:
+def _on_worker[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     with SERIAL_BLAS:
         return keeping_memory(function, *arguments)
 

@@ -9,15 +9,13 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from threadpoolctl import ThreadpoolController
 
 from gpucurve.options.checks import whole_number
 
 _cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,10 @@ class Workers:
         """Return what to give many tasks in place of a value, so that it is sent only once."""
         return value
 
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return self.pool.submit(function, *arguments)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function where the work will be done, as to ask about the hardware there."""
         return function(*arguments)
 

@@ -103,7 +103,7 @@ class Batches:
         return np.array([np.bincount(own[tests], minlength=own.shape[1]) for own, tests in points])
 
     def turns(self, first: np.ndarray) -> np.ndarray:
-        """Return which run of its rows each of `patients` gives, counting from each point's `first`.
+        """Return which run of its rows each patient gives, counting from each point's `first`.
 
         Each time that a patient has a role it gives its next rows, so all are used equally often.
         """

@@ -6,7 +6,7 @@ The file can be sent to anyone: it holds no patient's or case's name, no path an
 import json
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 
@@ -23,8 +23,6 @@ from gpucurve.study.version_1 import upgraded
 STUDY = Format("study", version=2, command="run")
 STUDY_FILE = "study.h5"
 IN_ARRAYS = ("counts", "mistakes", "probes", "rows")
-
-Arrays = TypeVar("Arrays", Counts, Mistakes)
 
 
 def write_study(record: Record, exhibits: Exhibits, path: Path) -> None:
@@ -80,7 +78,7 @@ def _write(arrays: Counts | Mistakes, group: h5py.Group) -> None:
             group.create_dataset(name, data=array, compression=1, fletcher32=True)
 
 
-def _read(kind: type[Arrays], group: h5py.Group) -> Arrays:
+def _read[Arrays: (Counts, Mistakes)](kind: type[Arrays], group: h5py.Group) -> Arrays:
     return kind(**{it.name: group[it.name][()] for it in fields(kind) if it.name in group})
 
 

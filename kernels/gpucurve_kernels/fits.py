@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpucurve_kernels.lanes import Array
-
-Result = TypeVar("Result")
 
 
 class Predictions(NamedTuple):
@@ -162,7 +160,9 @@ class Fits:
         """Return the same fits with `shared`, so that `once` keeps its results."""
         return replace(self, shared={}) if self.shared is None else self
 
-    def once(self, prepare: Callable[..., Result], target: Any, *settings: Hashable) -> Result:
+    def once[Result](
+        self, prepare: Callable[..., Result], target: Any, *settings: Hashable
+    ) -> Result:
         """Return ``prepare(target, self, *settings)``, which must depend on `train` alone.
 
         With `shared`, the latest result of each function is kept, and must not be changed.

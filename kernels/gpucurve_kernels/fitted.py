@@ -7,7 +7,7 @@ arrays from a file fit together, because kernels do not check their indices.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -230,7 +230,7 @@ class Selected:
         return {"features": self.features, **self.fitted._asdict()}
 
 
-Fitted: TypeAlias = Planes | Support | Neighbours | Trees | Coefficients | BoostedTrees | Selected
+type Fitted = Planes | Support | Neighbours | Trees | Coefficients | BoostedTrees | Selected
 
 
 def read_fitted(kind: Any, features: Array = None, **arrays: Array) -> Fitted:

@@ -21,14 +21,14 @@ Rules for a kernel:
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy or CuPy array."""
 
-Scalar: TypeAlias = Any
+type Scalar = Any
 """A number whose width matters: Numba would widen a plain ``int`` or ``float`` to 64 bits."""
 
 # Casts, whose results a type checker should take as `Scalar`.
@@ -40,7 +40,6 @@ uint64: Scalar = np.uint64
 float32: Scalar = np.float32
 float64: Scalar = np.float64
 
-Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 LANES = 1
 
@@ -89,13 +88,13 @@ def lowest_bit(word: Scalar) -> Scalar:
     return int64(math.log2(word & (~word + uint64(1))))
 
 
-def inlined(routine: Routine) -> Routine:
+def inlined[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     """Have the CPU build inline this routine, because a call would cost more than its work."""
     routine.__dict__["inlined"] = True
     return routine
 
 
-def merged(routine: Routine) -> Routine:
+def merged[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     """Have the CPU build compile this routine as a part of its caller, and not also by itself.
 
     That shortens the compilation of a routine that a kernel calls from only one place. It then does
@@ -105,7 +104,7 @@ def merged(routine: Routine) -> Routine:
     return routine
 
 
-def any_order(routine: Routine) -> Routine:
+def any_order[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     """Let the CPU build reorder this routine's floating-point sums, so that they vectorise."""
     routine.__dict__["any_order"] = True
     return routine

@@ -1,7 +1,7 @@
 """Open each case and call a function on it, on threads or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.case import Case
@@ -11,16 +11,15 @@ from gpucurve.parallel.executors import Workers
 
 LARGE_CASE_VALUES = 2**24
 
-Result = TypeVar("Result")
 
-ParallelMap: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+type ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 """Applies a function to the tiles of one case. It is the built-in `map`, or a thread pool's."""
 
-Work: TypeAlias = Callable[[int, Scan, ParallelMap], Result]
+type Work[Result] = Callable[[int, Scan, ParallelMap], Result]
 """A function of a case's index, its open files, and the `ParallelMap` for its tiles."""
 
 
-def run_each(
+def run_each[Result](
     workers: Workers,
     cases: Mapping[int, Case],
     work: Work[Result],
@@ -33,7 +32,7 @@ def run_each(
         yield outcome
 
 
-def run_all(
+def run_all[Result](
     workers: Workers,
     cases: Sequence[Case],
     work: Work[Result],
@@ -57,7 +56,7 @@ def run_all(
     return results
 
 
-def _outcomes(
+def _outcomes[Result](
     workers: Workers,
     cases: Mapping[int, Case],
     work: Work[Result],
@@ -81,7 +80,7 @@ def _outcomes(
         yield outcome
 
 
-def _attempt(
+def _attempt[Result](
     work: Work[Result],
     index: int,
     case: Case,

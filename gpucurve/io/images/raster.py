@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gpucurve.errors import InputError
 
-Shape: TypeAlias = tuple[int, ...]
+type Shape = tuple[int, ...]
 """Slices, rows and columns. A 2-D image has one slice."""
 
-Window: TypeAlias = tuple[slice, ...]
+type Window = tuple[slice, ...]
 """A box inside an image: three slices, each with a start and a stop."""
 
-Reader: TypeAlias = Callable[[Window], np.ndarray]
+type Reader = Callable[[Window], np.ndarray]
 """Gives a window's values as (channels, slices, rows, columns). Any thread may call it."""
 
-ChannelKind: TypeAlias = Literal["separate", "colour", "series"]
+type ChannelKind = Literal["separate", "colour", "series"]
 
-Box: TypeAlias = tuple[float, ...]
+type Box = tuple[float, ...]
 """The left, top, right and bottom of a rectangle, in pixels of the finest level."""
 
 BLOCK_PIXELS = 2**22

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Texts:
 
 
 # Numbers with NaN for a missing value, or text with "" for one.
-Column: TypeAlias = np.ndarray | Texts
+type Column = np.ndarray | Texts
 
 
 def as_texts(column: Column) -> Texts:

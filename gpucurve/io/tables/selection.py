@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeAlias
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from gpucurve.io.tables.missing_codes import blank_missing_codes
 from gpucurve.io.tables.numbers import read_numbers
 from gpucurve.io.tables.options import FeatureColumns
 
-Patterns: TypeAlias = str | Iterable[str] | None
+type Patterns = str | Iterable[str] | None
 
 ID_COLUMNS = "IDs or indexes"
 

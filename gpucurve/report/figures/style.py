@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -26,10 +26,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "os^Dv"
 WIDTH, PANEL_HEIGHT = 6.4, 2.1  # inches
 
-Item = TypeVar("Item")
 
-
-def styled(classifiers: Iterable[Item]) -> Iterator[tuple[Item, str, str]]:
+def styled[Item](classifiers: Iterable[Item]) -> Iterator[tuple[Item, str, str]]:
     """Give each classifier its colour and its marker."""
     return zip(classifiers, itertools.cycle(COLOURS), itertools.cycle(MARKERS))
 

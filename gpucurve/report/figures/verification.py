@@ -41,10 +41,10 @@ def draw_verification(
         )
         ax.hlines(own.measured[-1], at, at * 1.85, "black", linewidth=1)
         ax.set_title(name, loc="left", parse_math=False)
-    for place, ax in enumerate(axes):
+    for panel, ax in enumerate(axes):
         label_axes(ax, summary.scored_by, at / summary.sizes[0])
-        ax.set_visible(place < n_panels)
-        ax.yaxis.label.set_visible(place % n_columns == 0)
+        ax.set_visible(panel < n_panels)
+        ax.yaxis.label.set_visible(panel % n_columns == 0)
     figure.legend(
         legend.values(), legend.keys(), loc="outside lower center", ncols=3, frameon=False
     )

@@ -114,9 +114,9 @@ def _read_values(path: Path, header: Any) -> np.ndarray:
     if header["magic"].item().startswith(b"n+"):
         offset = max(offset, header.single_vox_offset)
     count = math.prod(header.get_data_shape())
-    content: bytes | bytearray = path.read_bytes()
+    content: bytes | bytearray | memoryview = path.read_bytes()
     needed = offset + count * dtype.itemsize
-    if content.startswith(GZIP) and (offset or path.suffix.lower() == ".gz"):
+    if content[: len(GZIP)] == GZIP and (offset or path.suffix.lower() == ".gz"):
         # libdeflate is twice as fast as zlib, but reads only one member. Each ends with its length.
         is_one_member = int.from_bytes(content[-4:], "little") == needed
         content = (imagecodecs.gzip_decode if is_one_member else gzip.decompress)(content)
