@@ -92,6 +92,7 @@ def test_the_sklearn_engine_runs_the_same_batches(metric, protocol):
     X, y = table(200, n_classes=3)
     patients = np.random.default_rng(0).integers(14, size=200)
     options = {"protocol": protocol, "metric": metric, "rows_per_patient": 7, **QUICK}
+    options["classifiers"] = "svm-linear,svm-rbf,knn,c45"
 
     ours, theirs = (gpucurve.run(X, y, patients, engine=e, **options) for e in ("cpu", "sklearn"))
 

@@ -25,8 +25,8 @@ def test_run_prints_a_table_and_saves_the_study(pilot, tmp_path, capsys):
     assert main(["run", str(pilot), "--label", "grade", "--at", "90", "-o", str(out)]) == 0
 
     summary = json.loads((out / "summary.json").read_text())
-    forecast = summary["classifiers"]["knn"]["forecast"]["error"]
-    assert re.search(rf"knn .* {forecast:.1%}", capsys.readouterr().out)
+    forecast = summary["classifiers"]["lasso"]["forecast"]["error"]
+    assert re.search(rf"lasso .* {forecast:.1%}", capsys.readouterr().out)
     assert summary == gpucurve.run(pilot, label="grade", at=90).summary()
     assert {"study.h5", "curves.csv", "curves.png", "curves.svg"} <= {
         it.name for it in out.iterdir()

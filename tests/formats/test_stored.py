@@ -82,3 +82,14 @@ def test_a_newer_truncated_or_foreign_file_gets_a_message(name, tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(gpucurve.InputError, match=f"{name} is not a whole"):
             gpucurve.load(path)
+
+
+def test_a_model_of_version_2_marks_rows_by_its_margin_and_not_at_a_half():
+    """It was made from `tests.pilots.masks(12, 40)`."""
+    model = gpucurve.load(V1.with_name("v2") / "margin.h5")
+    X = np.c_[[0, 0.8, 1, 1.5, 3], np.zeros((5, 2))]
+
+    assert model.margin == pytest.approx(0.2427, abs=1e-4)
+    assert model.predict(X).tolist() == ["0", "0", "1", "1", "1"]
+    expected = [0.058, 0.195, 0.255, 0.446, 0.913]
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected, atol=1e-3)

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import gpucurve
 
@@ -13,10 +16,22 @@ def rare(n_patients, seed):
 
 @pytest.mark.parametrize("classifier", ["svm-linear", "svm-rbf", "logistic"])
 def test_a_rare_class_keeps_the_sensitivity_that_the_study_measured(classifier):
-    study = gpucurve.run(*rare(600, 0), classifiers=classifier, repeats=30, permutations=0)
-    model, (X, y) = gpucurve.train(*rare(600, 0), classifier=classifier), rare(20_000, 1)
+    # Both are scored on the same 30 positive patients. On others, luck alone adds an SE of 0.09.
+    (X, y), folds = rare(600, 0), np.arange(600) // 60
+    study = gpucurve.run(X, y, classifiers=classifier, repeats=30, permutations=0)
+    found = []
+    for fold in range(10):
+        model = gpucurve.train(X[folds != fold], y[folds != fold], classifier=classifier)
+        found.extend(model.predict(X[y & (folds == fold)]) == model.class_names[1])
 
-    sensitivity = np.mean(model.predict(X[y]) == model.class_names[1])
+    assert np.mean(found) == pytest.approx(study.to_frame().sensitivity.iloc[-1], abs=0.07)
+    assert model.predict_proba(rare(20_000, 1)[0])[:, 1].mean() == pytest.approx(0.05, abs=0.015)
 
-    assert sensitivity == pytest.approx(study.to_frame().sensitivity.iloc[-1], abs=0.15)
-    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, abs=0.015)
+
+def test_new_patients_are_classified_as_by_scikit_learn_with_class_weights():
+    (X, y), new = rare(600, 0), rare(5000, 1)[0]
+    reference = make_pipeline(StandardScaler(), SVC(class_weight="balanced")).fit(X, y)
+
+    model = gpucurve.train(X, y, classifier="svm-rbf")
+
+    assert np.mean((model.predict(new) == model.class_names[1]) != reference.predict(new)) < 0.002

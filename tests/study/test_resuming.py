@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 import gpucurve
 from gpucurve.features.dense.extractor import GridExtractor
 from gpucurve.io.store import checkpoint
+from gpucurve.study.folder import WRITTEN_FILE
 from tests.same import assert_same_dataset, assert_same_study
 
 UNFINISHED = ".gpucurve-unfinished"
@@ -76,7 +77,7 @@ def test_a_study_survives_kills_at_random_moments(pilot, tmp_path):
         assert re.search(r"resuming from [1-9]", last.stdout.read())
 
     assert_same_study(gpucurve.load(tmp_path), gpucurve.run(pilot, repeats=150))
-    assert not list(tmp_path.glob(".*"))
+    assert [it.name for it in tmp_path.glob(".*")] == [WRITTEN_FILE]  # the hashes of its files
 
 
 @posix

@@ -74,7 +74,8 @@ def test_sites_are_given_with_arrays_and_datasets(pilot):
         assert gpucurve.embed(frame, sites=sites).dataset.feature_names == ("volume", "größe")
 
 
-def test_rows_keep_their_sites_when_some_are_drawn():
+def test_rows_keep_their_sites_when_some_are_drawn(monkeypatch):
+    monkeypatch.setattr("gpucurve.sampling.thinning.MOST_HELD_VALUES", 2**12)
     patients = np.arange(2400) // 200
     dataset = dataset_from_arrays(*table(2400), patients, sites=patients // 4)
 
