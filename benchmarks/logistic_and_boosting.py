@@ -36,7 +36,7 @@ def lasso_values(X, y):
 
 
 def liblinear(X, y, test):
-    model = LogisticRegressionCV(Cs=lasso_values(X, y), l1_ratios=[1], solver="liblinear")
+    model = LogisticRegressionCV(alphas=1 / lasso_values(X, y), l1_ratios=[1], solver="liblinear")
     return model.fit(X, y).predict(test)
 
 

@@ -32,7 +32,7 @@ N_PATIENTS, N_PILOTS, MOST_TESTED = 54, 8, 500
 def lasso(n_classes):
     solver = "liblinear" if n_classes == 2 else "saga"
     return LogisticRegressionCV(
-        Cs=np.geomspace(0.03, 30, 10), l1_ratios=[1], solver=solver, scoring="neg_log_loss"
+        alphas=1 / np.geomspace(0.03, 30, 10), l1_ratios=[1], solver=solver, scoring="neg_log_loss"
     )
 
 

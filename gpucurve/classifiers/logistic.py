@@ -125,7 +125,7 @@ class Logistic(Penalised):
     def sklearn(self, training: TrainingSet, **settings: Any) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(C=settings["C"], tol=TIGHT, max_iter=10_000)
+        return LogisticRegression(alpha=1 / settings["C"], tol=TIGHT, max_iter=10_000)
 
 
 @SPECS.add
@@ -156,13 +156,10 @@ class Lasso(Penalised):
     def sklearn(self, training: TrainingSet, **settings: Any) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(
-            C=settings["C"], l1_ratio=1, solver="saga", tol=1e-4, max_iter=100_000,
+        return LogisticRegression(
+            alpha=1 / settings["C"], l1_ratio=1, solver="saga", tol=1e-4, max_iter=100_000,
             random_state=training.seed,
         )  # fmt: skip
-        # Before scikit-learn 1.8, `l1_ratio` alone does not choose the penalty.
-        is_older = model.get_params().get("penalty") == "l2"
-        return model.set_params(penalty="elasticnet") if is_older else model
 
 
 @dataclass(frozen=True)

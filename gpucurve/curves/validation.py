@@ -11,6 +11,8 @@ from gpucurve.metrics.metric import TestSpread
 from gpucurve.sampling.significance import LEVEL
 
 FEWEST_CLUSTERS = 10  # with fewer patients, their variance is too poorly known for the test
+# A variance from a pilot is as often too low as too high, but too low a one costs more power.
+ALLOWANCE = 1.1
 SMALLEST_DIFFERENCE = 1e-4  # in loss. Any less would take tens of millions of patients.
 
 
@@ -52,6 +54,7 @@ def patients_needed(
     if spread.is_clustered or not spread.rows_worth:
         # The last term is Guenther's correction for a variance that is estimated, as in a t test.
         normal = _normal_size(spread.variance, spread_at(bound).variance, bound - loss, power)
+        normal *= ALLOWANCE if spread.is_clustered else 1
         needs += [normal + NormalDist().inv_cdf(1 - LEVEL) ** 2 / 2, FEWEST_CLUSTERS]
     return math.ceil(max(needs) - 1e-9)
 

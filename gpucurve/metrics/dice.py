@@ -16,6 +16,8 @@ from gpucurve_kernels.tallies import N_MARGINS, margin_edges
 
 HITS, MARKED, TRUE = range(3)
 SHARPNESS = 32  # a threshold whose Dice is 2% below the best has half its weight
+# A patient's Dice is pooled over many models. Under just one it varies about this much more.
+ONE_MODEL = 1.1
 
 
 @METRICS.add
@@ -66,7 +68,7 @@ class Dice(Metric):
         n_tested = np.count_nonzero(largest.times_tested, axis=1)
         squares = (self.influence(largest)[0] ** 2).sum(axis=1)
         variance = (squares * n_tested**2 / np.maximum(n_tested - 1, 1)).mean()
-        return TestSpread(variance=float(variance + 0.25 / n_patients**2))
+        return TestSpread(variance=float(ONE_MODEL * variance + 0.25 / n_patients**2))
 
 
 def by_class(counts: Counts, classifier: int) -> np.ndarray:

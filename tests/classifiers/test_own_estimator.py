@@ -87,7 +87,7 @@ def test_an_estimators_own_folds_keep_each_patient_whole(estimator, routing):
 @pytest.mark.parametrize("in_pipeline", [False, True])
 def test_a_study_can_tune_by_patient(in_pipeline):
     X, (y,), _, _ = problem(80, 3, n_sets=1)
-    model = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=GroupKFold(3))
+    model = GridSearchCV(LogisticRegression(), {"alpha": [10, 1]}, cv=GroupKFold(3))
     model = make_pipeline(StandardScaler(), model) if in_pipeline else model
 
     study = gpucurve.run(

@@ -144,7 +144,7 @@ def test_tuning_chooses_the_lowest_brier_score_of_held_out_patients(seed):
         for fold in range(N_FOLDS):
             out = fold_of(patients) == fold
             own = weights_of(labels[~out], "balanced") * weights[~out].mean()
-            model = make_pipeline(SelectKBest(k=n_kept), LogisticRegression(C=C, tol=1e-8))
+            model = make_pipeline(SelectKBest(k=n_kept), LogisticRegression(alpha=1 / C, tol=1e-8))
             model.fit(train[~out], labels[~out], logisticregression__sample_weight=own)
             errors = model.predict_proba(train[out]) - np.eye(labels.max() + 1)[labels[out]]
             total += weights[out] @ (errors**2).sum(axis=1)

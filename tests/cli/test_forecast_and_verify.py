@@ -68,11 +68,11 @@ def test_verify_measures_what_a_study_of_the_whole_cohort_does(cohort, tmp_path,
 
     summary = json.loads((tmp_path / "verification.json").read_text())
     whole = gpucurve.run(cohort, sizes=summary["sizes"], repeats=10, permutations=0)
-    knn = summary["classifiers"]["knn"]
+    lasso = summary["classifiers"]["lasso"]
     assert summary["sizes"][-1] == 100
-    assert knn["measured"] == whole.curves["knn"].mean_error.tolist()
-    assert len({forecast["error"] for forecast in knn["forecasts"]}) == 3
-    assert f"{knn['measured'][-1]:.1%}" in capsys.readouterr().out
+    assert lasso["measured"] == whole.curves["lasso"].mean_error.tolist()
+    assert len({forecast["error"] for forecast in lasso["forecasts"]}) == 3
+    assert f"{lasso['measured'][-1]:.1%}" in capsys.readouterr().out
     assert (tmp_path / "verification.png").exists()
     assert main([*command, str(tmp_path)]) == 2
     assert "--overwrite" in capsys.readouterr().err

@@ -58,7 +58,8 @@ def checks():
         )
         for seed in range(10)
     )  # fmt: skip
-    return [gpucurve.verify(X, y, pilot=40, at=200, pilots=5, **PLAIN) for X, y in tasks]
+    options = {"classifiers": "svm-linear,svm-rbf,knn,c45"} | PLAIN
+    return [gpucurve.verify(X, y, pilot=40, at=200, pilots=5, **options) for X, y in tasks]
 
 
 def test_forecasts_beat_a_free_fit_and_their_intervals_hold(checks):

@@ -56,7 +56,7 @@ def test_equation_2_counts_ties():
 
 @pytest.mark.parametrize("metric", ["error", "balanced_error"])
 def test_the_paper_protocol_follows_its_equations(metric):
-    X, y = table(44, n_classes=3, shift=2.5)
+    X, y = table(44, n_classes=3, shift=2)
     study = gpucurve.run(X, y, protocol="paper", metric=metric, classifiers="knn", repeats=8)
     counts, curve = study.record.mistakes, study.curves["knn"]
 

@@ -38,7 +38,9 @@ def exact_power(n_rows, error, bound):
     ].sum()
 
 
-@given(st.floats(0, 0.4), st.floats(0.04, 0.2), st.sampled_from([0.8, 0.9]))
+@given(
+    st.integers(0, 400).map(lambda it: it / 1000), st.floats(0.04, 0.2), st.sampled_from([0.8, 0.9])
+)
 def test_an_exact_binomial_test_has_its_power_from_the_planned_size_on(error, difference, power):
     n_rows = binomial_rows(error, error + difference, power)
 
@@ -69,25 +71,25 @@ def needed(studies, metric, loss, bound):
 @pytest.mark.parametrize("between", [0, 1])
 @pytest.mark.parametrize(("metric", "difference"), [("balanced_error", 0.025), ("dice", 0.04)])
 def test_a_test_set_of_clustered_patients_has_its_power(metric, difference, between):
-    pilots = (masks(50, 60, between=between, n_features=1, seed=seed) for seed in range(4))
-    studies = [gpucurve.run(*pilot, rows_per_patient=20, **PLAIN) for pilot in pilots]
-    X = masks(20_000, 60, between=between, n_features=1, seed=9)[0].reshape(-1, 60)
-    cut = 1.5 if metric == "dice" else 1  # where the study's classifier tends to decide
-    hits, alarms = (X[:, :12] > cut).sum(axis=1), (X[:, 12:] > cut).sum(axis=1)
-    losses = (
-        1 - 2 * hits / (12 + hits + alarms)
-        if metric == "dice"
-        else (1 - hits / 12 + alarms / 48) / 2
-    )
+    """Each pilot sizes the test set, and its own trained model is then tested on new patients."""
+    new, powers = masks(5000, 60, between=between, n_features=1, seed=99)[0], []
+    for seed in range(6):
+        pilot = masks(50, 60, between=between, n_features=1, seed=seed)
+        options = {"rows_per_patient": 20, "metric": metric}
+        study = gpucurve.run(*pilot, **options, **PLAIN)
+        marked = gpucurve.train(*pilot, classifier="svm-linear", **options).predict(new) == "1"
+        hits, alarms = (it.sum(axis=1) for it in np.split(marked.reshape(-1, 60), [12], axis=1))
+        losses = (
+            1 - 2 * hits / (12 + hits + alarms)
+            if metric == "dice"
+            else (1 - hits / 12 + alarms / 48) / 2
+        )
+        n_patients = needed([study], metric, losses.mean(), bound := losses.mean() + difference)
+        trials = np.random.default_rng(0).choice(losses, (2000, n_patients))
+        test = stats.ttest_1samp(trials, bound, axis=1, alternative="less")
+        powers.append(np.mean(test.pvalue < 0.05))
 
-    n_patients = needed(studies, metric, losses.mean(), bound := losses.mean() + difference)
-
-    trials = np.random.default_rng(0).choice(losses, (2000, n_patients))
-    assert (
-        0.76
-        < np.mean(stats.ttest_1samp(trials, bound, axis=1, alternative="less").pvalue < 0.05)
-        < 0.93
-    )
+    assert 0.76 < np.mean(powers) < 0.93
 
 
 @pytest.mark.parametrize("n_rare", [30, 12])

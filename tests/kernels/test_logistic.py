@@ -20,8 +20,8 @@ penalties = pytest.mark.parametrize("name", ["logistic", "lasso"])
 
 def converged(name, C):
     if name == "logistic":
-        return LogisticRegression(C=C, tol=1e-10, max_iter=100_000)
-    model = LogisticRegression(C=C, l1_ratio=1, solver="saga", tol=1e-7, max_iter=10**6)
+        return LogisticRegression(alpha=1 / C, tol=1e-10, max_iter=100_000)
+    model = LogisticRegression(alpha=1 / C, l1_ratio=1, solver="saga", tol=1e-7, max_iter=10**6)
     is_older = model.get_params().get("penalty") == "l2"
     return model.set_params(random_state=0, **{"penalty": "elasticnet"} if is_older else {})
 

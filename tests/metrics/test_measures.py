@@ -83,14 +83,18 @@ def test_each_patients_threshold_is_the_best_one_for_the_others(n_classes):
              for it in range(1, n_classes)]
         )  # fmt: skip
 
-    edges = sorted(margin_edges(), key=abs)  # of equally good ones, the nearest to 0 is taken
+    def middle_of_the_best(merits):
+        weights = (merits / merits.max()) ** dice.SHARPNESS
+        return next(at for at in range(len(edges)) if weights[: at + 1].sum() >= weights.sum() / 2)
+
+    edges = [-np.inf, *margin_edges()]
     table_of_dice = np.array([[dice_of(it, edge) for edge in edges] for it in range(1, 5)])
-    for_others = (table_of_dice.sum(axis=0) - table_of_dice).round(9).argmax(axis=1)
+    for_others = [*map(middle_of_the_best, table_of_dice.sum(axis=0) - table_of_dice)]
 
     margin, held_out = dice.choose_margin(scores, labels, patients, np.ones(1500))
 
     assert held_out == pytest.approx(table_of_dice[range(4), for_others].mean())
-    assert margin == edges[table_of_dice.sum(axis=0).argmax()]
+    assert margin == edges[middle_of_the_best(table_of_dice.sum(axis=0))]
 
 
 @pytest.mark.parametrize("classifier", ["svm-rbf", "logistic", "forest:trees=20"])

@@ -132,7 +132,7 @@ def test_the_coefficients_of_several_classes_are_scikit_learns():
 
     model = gpucurve.train(X, y, classifier="logistic:C=0.5")
 
-    reference = LogisticRegression(C=0.5, class_weight="balanced", tol=1e-8).fit(scale(X), y)
+    reference = LogisticRegression(alpha=2, class_weight="balanced", tol=1e-8).fit(scale(X), y)
     np.testing.assert_allclose(model.coefficients[["0", "1", "2"]].T, reference.coef_, atol=1e-3)
     pairs = gpucurve.train(X, y, classifier="svm-linear").coefficients
     assert list(pairs) == ["1 vs 0", "2 vs 0", "2 vs 1"]

@@ -37,7 +37,13 @@ def test_it_opens_with_the_answer_in_three_paragraphs(saved):
 def test_the_methods_give_the_settings_versions_and_citation(saved):
     text = part(saved, "methods")
 
-    for words in ("seed 0", "k = 3", "8, 14, 20, 26, 32 and 36 patients", "numpy 2.", "ISBI 2010"):
+    for words in (
+        "seed 0",
+        "values of C",
+        "8, 14, 20, 26, 32 and 36 patients",
+        "numpy 2.",
+        "ISBI 2010",
+    ):
         assert words in text
 
 
@@ -79,7 +85,7 @@ def test_a_plot_is_a_display_as_in_scikit_learn(saved):
     display = gpucurve.load(saved).plot(ax=first, linewidth=3)
 
     assert (display.ax_, display.figure_) == (first, first.figure)
-    assert display.lines_["knn"][0].get_linewidth() == 3
+    assert display.lines_["lasso"][0].get_linewidth() == 3
     assert display.plot(second).ax_ is second
 
 

@@ -180,7 +180,7 @@ def test_saved_work_is_for_the_same_data_and_settings_alone(pilot, tmp_path, cha
 
 def test_estimators_that_print_alike_share_no_work(pilot, tmp_path, monkeypatch):
     monkeypatch.setattr(LogisticRegression, "__repr__", lambda _: "LogisticRegression(...)")
-    options, strong = {"repeats": 2, "permutations": 0}, LogisticRegression(C=1e-4)
+    options, strong = {"repeats": 2, "permutations": 0}, LogisticRegression(alpha=1e4)
     with pytest.raises(KeyboardInterrupt):
         gpucurve.run(
             pilot,
