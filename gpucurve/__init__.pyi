@@ -7,6 +7,7 @@ from .api.load import load as load
 from .api.predict import predict as predict
 from .api.predict import probability_map as probability_map
 from .api.run import run as run
+from .api.score_table import score_table as score_table
 from .api.train import train as train
 from .api.verify import verify as verify
 from .curves.choice import Crossover as Crossover

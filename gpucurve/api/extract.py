@@ -4,13 +4,13 @@ import functools
 import glob
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpucurve.api.options import EXTRACT
-from gpucurve.api.progress import without_stages
+from gpucurve.api.progress import with_stages
 from gpucurve.data.dataset import Dataset
 from gpucurve.features.earlier_cohort import check_same_plan, check_same_rows
-from gpucurve.features.options import ImageOptions
+from gpucurve.features.options import ImageOptions, PoolingOptions
 from gpucurve.features.pipeline import extract_cohort
 from gpucurve.io.store.atomic import remove_drafts
 from gpucurve.io.store.checkpoint import Checkpoint
@@ -19,29 +19,31 @@ from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.options import OutputOptions
 from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.reading import read_table
+from gpucurve.io.tables.sources import table_of_dataframe
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import ClusterOptions
 from gpucurve.parallel.runtime import start
 from gpucurve.sampling.settings import SeedOption
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 @takes(*EXTRACT)
 def extract(
-    manifest: str | os.PathLike[str],
+    manifest: "str | os.PathLike[str] | pd.DataFrame",
     unit: str | None = None,
     output: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Dataset:
     """Measure the pixels, the regions or the nuclei of the images that a manifest lists.
 
-    `progress` is called with the work done and the work in all.
-
     Parameters
     ----------
-    manifest : path
+    manifest : path or DataFrame
         A table with the columns ``image`` and ``mask`` or ``label``, and optionally ``patient``,
         ``case``, ``roi``, ``points``, ``microns_per_pixel`` and ``image_<name>``. Paths are
-        relative to it.
+        relative to it, or for a DataFrame to the working folder.
     output : path, optional
         A cohort file to write as well. Cases are saved beside it as they are measured, so that
         the same call resumes after a crash. A different cohort is replaced only with `overwrite`.
@@ -71,14 +73,17 @@ def extract(
     """
     given = Keywords(options | {"unit": unit}, EXTRACT)
     roles, images = given.read(RoleOptions), given.read(ImageOptions)
-    where = without_stages(given.read(ClusterOptions))
-    table, path = read_table(manifest, roles.encoding), None if output is None else Path(output)
+    where = with_stages(given.read(ClusterOptions))
+    is_file = isinstance(manifest, str | os.PathLike)
+    table = read_table(manifest, roles.encoding) if is_file else table_of_dataframe(manifest)
+    path = None if output is None else Path(output)
     if path:
         claim_stored(path, COHORT, may_replace=True)
     is_guarded, seed = not given.read(OutputOptions).overwrite, given.read(SeedOption).seed
     check_plan = functools.partial(check_same_plan, path) if path and is_guarded else None
     with start(where, Checkpoint(path and path.with_name(f".{path.name}-unfinished"))) as runtime:
-        dataset = extract_cohort(table, roles, images, seed, runtime, check_plan)
+        per = given.read(PoolingOptions).per
+        dataset = extract_cohort(table, roles, images, per, seed, runtime, check_plan)
     if path:
         if is_guarded:
             check_same_rows(path, dataset)

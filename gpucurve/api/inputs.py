@@ -1,21 +1,26 @@
 """Make a dataset of whatever a user gives: arrays, a table, a manifest or a cohort file."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError
-from gpucurve.features.options import ImageOptions
+from gpucurve.features.options import ImageOptions, NewImageOptions, PoolingOptions
+from gpucurve.features.pooling import pooled, without_empty_spreads
 from gpucurve.io.tables.audit import audited
 from gpucurve.io.tables.options import FeatureColumns, GivenSites, RoleOptions
-from gpucurve.io.tables.ready_made import with_roles, with_sites
-from gpucurve.io.tables.sources import dataset_from_arrays, dataset_from_table
+from gpucurve.io.tables.ready_made import with_cases, with_roles, with_sites
+from gpucurve.io.tables.sources import dataset_from_arrays, dataset_from_table, frame_of_dataframe
 from gpucurve.options.fields import Keywords, Options
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.sampling.thinning import is_large, thinned
+
+if TYPE_CHECKING:
+    from gpucurve.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,36 @@ def read_input(
     n_rows: int = 0,
     *,
     check_rows: bool = True,
+    like: "Model | None" = None,
 ) -> Input:
     """Read the input. Of a large cohort, enough is kept to draw `n_rows` from each patient.
 
     With `check_rows`, patients are refused if their features show that some are one patient.
+    With `like`, images are measured and rows are pooled as that model's were.
     """
     roles, columns = given.read(RoleOptions), given.read(FeatureColumns)
     images, sites = given.read(ImageOptions), on_host(given.read(GivenSites).sites)
+    per = like.settings.get("per", "row") if like else given.read(PoolingOptions).per
+
+    def as_classified(dataset: Dataset) -> Input:
+        dataset = pooled(dataset, per)
+        return Input(audited(without_empty_spreads(dataset) if per and not like else dataset))
+
+    def ready_made(stored: Dataset, source: str) -> Input:
+        # Patients are joined only once the options have said who they are.
+        if per != "patient":
+            held = _sample(pooled(stored, per), n_rows, seed)
+        else:
+            held = pooled(stored, None if stored.case_index is None else "case").take(slice(None))
+        return as_classified(with_roles(held, roles, source, check_rows=check_rows))
+
     if not isinstance(X, str | os.PathLike | Dataset):
         _refuse_options("arrays", images, RoleOptions(labels=roles.labels, encoding=roles.encoding))
         arrays = on_host(X), on_host(y), on_host(patients)
         dataset = dataset_from_arrays(*arrays, roles, columns, sites=sites, check_rows=check_rows)
-        return Input(audited(dataset))
+        if per not in (None, "row") and hasattr(X, "iloc"):
+            dataset = with_cases(dataset, frame_of_dataframe(X))
+        return as_classified(dataset)
     if y is not None or patients is not None or (sites is not None and not isinstance(X, Dataset)):
         raise InputError(
             "y, patients and sites go with arrays. A file or a dataset has its own: name a file's "
@@ -56,8 +79,7 @@ def read_input(
     on_columns = replace(roles, patient=None, patient_pattern=None, site=None)
     if isinstance(X, Dataset):
         _refuse_options("a dataset", on_columns, columns, images)
-        held = _sample(X if sites is None else with_sites(X, sites), n_rows, seed)
-        return Input(audited(with_roles(held, roles, "the dataset", check_rows=check_rows)))
+        return ready_made(X if sites is None else with_sites(X, sites), "the dataset")
 
     path = Path(X)
     if path.is_dir():
@@ -65,10 +87,10 @@ def read_input(
             f"{path} is a folder. First list its images in a manifest, with "
             f"gpucurve.draft_manifest or the command: gpucurve manifest {path}"
         )
-    if path.suffix.lower() in (".h5", ".hdf5"):
+    if is_cohort_file(path):
         _refuse_options(f"the cohort file {path}", on_columns, columns, images)
-        held = _from_cohort_file(path, n_rows, seed)
-        return Input(audited(with_roles(held, roles, str(path), check_rows=check_rows)))
+        with opened_cohort(path) as stored:
+            return ready_made(stored, str(path))
 
     from gpucurve.io.manifest.columns import is_manifest, names_images
     from gpucurve.io.tables.joining import join_labels
@@ -81,24 +103,35 @@ def read_input(
         from gpucurve.features.pipeline import extract_cohort
 
         _refuse_options(f"the manifest {path}", columns)
-        cohort = extract_cohort(table, roles, images, seed, runtime, check_rows=check_rows)
+        if like:
+            from gpucurve.models.new_cases import measure_new_cases
+
+            table, options = join_labels(table, roles), given.read(NewImageOptions)
+            cohort = measure_new_cases(table, like, roles, options, runtime, labelled=True).dataset
+        else:
+            cohort = extract_cohort(table, roles, images, per, seed, runtime, check_rows=check_rows)
         return Input(audited(_sample(cohort, n_rows, seed)), cohort)
     _refuse_options(f"the feature table {path}", images)
     table = join_labels(table, roles)
-    return Input(
-        audited(dataset_from_table(table, roles, columns, check_rows=check_rows), table.row)
-    )
+    dataset = dataset_from_table(table, roles, columns, check_rows=check_rows)
+    if per in (None, "row"):
+        return Input(audited(dataset, table.row))
+    return as_classified(with_cases(dataset, table))
 
 
-def _from_cohort_file(path: Path, n_rows: int, seed: int) -> Dataset:
+def is_cohort_file(path: Path) -> bool:
+    return path.suffix.lower() in (".h5", ".hdf5")
+
+
+def opened_cohort(path: Path) -> AbstractContextManager[Dataset]:
+    """Open a cohort file, and name any other of our files for what it is."""
     from gpucurve.api.load import load
     from gpucurve.io.store.cohort_file import COHORT, open_cohort
 
     if not COHORT.matches(path):
         kind = type(load(path)).__name__.lower()
         raise InputError(f"{path} is a finished {kind}. Give a table, a manifest or a cohort.")
-    with open_cohort(path) as stored:
-        return _sample(stored, n_rows, seed)
+    return open_cohort(path)
 
 
 def _sample(cohort: Dataset, n_rows: int, seed: int) -> Dataset:

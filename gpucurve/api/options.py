@@ -1,16 +1,17 @@
 """The groups of options that each public function takes, as keywords and as flags."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpucurve.classifiers.options import ClassifiersToStudy, ClassifierToTrain
 from gpucurve.curves.question import Question
-from gpucurve.features.options import DRAWN_ON, ROI_NAMES, ImageOptions, class_names
+from gpucurve.features.options import ImageOptions, NewImageOptions, PoolingOptions
 from gpucurve.io.manifest.options import DraftOptions
 from gpucurve.io.store.options import OutputOptions
 from gpucurve.io.tables.options import (
     FeatureColumns,
     GivenSites,
+    PatientColumn,
     RoleOptions,
     TextEncoding,
     TreeColumns,
@@ -39,24 +40,14 @@ class VerifyOptions(Options):
     pilots: int = option(5, "How many pilots to draw.", metavar="N", most=1000)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PredictOptions(Options):
-    title = "images"
-
-    microns_per_pixel: float | None = option(
-        None, "The images' own resolution, where their files do not state it.", metavar="SIZE"
-    )
-    roi_names: Sequence[str] | None = option(None, ROI_NAMES, metavar="LIST", check=class_names)
-    drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))
-
-
-INPUT = (RoleOptions, GivenSites, FeatureColumns, ImageOptions)
+INPUT = (RoleOptions, GivenSites, FeatureColumns, PoolingOptions, ImageOptions)
 RUN = (OutputOptions, Question, ClassifiersToStudy, Settings, *INPUT, EngineOptions, Announcing)
 VERIFY = (VerifyOptions, *RUN)
 TRAIN = (OutputOptions, ClassifierToTrain, TrainingOptions, *INPUT, LocalOptions)
-EXTRACT = (OutputOptions, RoleOptions, ImageOptions, SeedOption, ClusterOptions)
+EXTRACT = (OutputOptions, RoleOptions, PoolingOptions, ImageOptions, SeedOption, ClusterOptions)
 EMBED = (OutputOptions, *INPUT, SeedOption, LocalOptions)
-PROBABILITY_MAP = (PredictOptions, TextEncoding, LocalOptions)
-PREDICT = (OutputOptions, *PROBABILITY_MAP)
+PROBABILITY_MAP = (NewImageOptions, TextEncoding, LocalOptions)
+SCORE_TABLE = (NewImageOptions, PatientColumn, LocalOptions)
+PREDICT = (OutputOptions, *SCORE_TABLE)
 FIT_TREE = (TreeColumns, TreeOptions)
 DRAFT_MANIFEST = (DraftOptions,)

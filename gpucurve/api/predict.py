@@ -1,65 +1,69 @@
 """`gpucurve.predict` and `gpucurve.probability_map`: apply a model to new images."""
 
-import contextlib
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gpucurve.api.options import PREDICT, PROBABILITY_MAP, PredictOptions
-from gpucurve.api.progress import without_stages
+from gpucurve.api.inputs import is_cohort_file
+from gpucurve.api.options import PREDICT, PROBABILITY_MAP
+from gpucurve.api.progress import with_stages
+from gpucurve.api.score_table import File, Source, as_list, loaded, score_table
+from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError
 from gpucurve.features.case.each_case import ParallelMap, Work, run_all
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.case.thumbnail import class_colours
 from gpucurve.features.dense.grid import resolution_of
+from gpucurve.features.options import NewImageOptions
+from gpucurve.features.origin import Origin
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images.case import Case
-from gpucurve.io.images.formats.opening import open_raster
 from gpucurve.io.images.map_files import ProbabilityMap, map_names, stem_of_map, write_map
 from gpucurve.io.images.scan import Scan
 from gpucurve.io.manifest.problems import Problems
 from gpucurve.io.manifest.reading import read_manifest
+from gpucurve.io.store.csv_writer import write_csv
 from gpucurve.io.store.destinations import claim_files
 from gpucurve.io.store.options import OutputOptions, as_path
 from gpucurve.io.tables.options import NO_COLUMN, RoleOptions, TextEncoding
 from gpucurve.io.tables.reading import is_named_like_a_table, read_table
-from gpucurve.models.compatibility import with_model_sequences
+from gpucurve.io.tables.sources import table_of_dataframe
+from gpucurve.models.compatibility import as_model_cases
 from gpucurve.models.maps import Mapper
-from gpucurve.models.model import Model, load_model
+from gpucurve.models.model import Model
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
 from gpucurve.parallel.runtime import Runtime, start
 from gpucurve.report.figures.overlay import save_overlay
 
 IMAGE_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[A-Za-z]\w{1,6}$", re.IGNORECASE)
-
-type File = str | os.PathLike[str]
+SCORES_FILE = "scores.csv"
 
 
 @takes(*PREDICT)
 def predict(
-    model: Model | File, images: File | Iterable[File], output: File, **options: Any
+    model: Model | File, images: Source | Iterable[Source], output: File, **options: Any
 ) -> dict[str, list[Path]]:
     """Write a probability map of each image in its own geometry, and a picture of that map.
 
-    `progress` is called with the number of cases that are done and the number in all.
+    A model of whole cases or patients, or of a table, writes ``scores.csv`` instead, and so does
+    any model that is given a cohort. `gpucurve.score_table` describes that file.
 
     Parameters
     ----------
     model : Model or path
-    images : path, or a list of them
-        Images, DICOM folders, or manifests, which need no masks or labels here.
+    images : path, DataFrame or Dataset, or a list of them
+        Images, DICOM folders, manifests, feature tables or cohorts. They need no labels.
     output : path
         The folder to write to.
 
     Returns
     -------
     dict
-        The files of each case: its maps, then any outlines, and last the picture.
+        The files of each case: its maps, then any outlines, and last the picture. A table of
+        scores is under the key ``scores``.
 
     Raises
     ------
@@ -71,9 +75,17 @@ def predict(
     >>> predict("model.h5", ["a.nii.gz", "b.nii.gz"], "maps")  # doctest: +SKIP
     """
     given, folder = Keywords(options, PREDICT), as_path("output", output)
-    where = without_stages(given.read(LocalOptions))
-    mapper = Mapper(_loaded(model), where.engine, scratch=folder)
-    cases = _list_cases(images, mapper.recipe, given)
+    model, sources, overwrite = loaded(model), as_list(images), given.read(OutputOptions).overwrite
+    if not Origin.of(model.settings).is_on_a_grid or any(map(_is_cohort, sources)):
+        _claim_outputs(folder, [SCORES_FILE], sources, overwrite)
+        options.pop("overwrite", None)
+        scores = score_table(model, sources, **options)
+        write_csv(folder / SCORES_FILE, scores, scores.itertuples(index=False))
+        return {"scores": [folder / SCORES_FILE]}
+
+    where = with_stages(given.read(LocalOptions))
+    mapper = Mapper(model, where.engine, scratch=folder)
+    cases = _list_cases(sources, mapper.recipe, given)
     stems, n_classes = _file_stems(cases), len(mapper.model.class_names)
 
     def plan(index: int, scan: Scan, _: ParallelMap) -> tuple[Survey, list[str]]:
@@ -95,7 +107,8 @@ def predict(
         problems.raise_if_any()
         stale = _stale_maps(folder, stems, [own for _, own in plans])
         names = [name for own in (*(own for _, own in plans), *stale) for name in own]
-        _claim_outputs(folder, names, cases, given.read(OutputOptions).overwrite)
+        inputs = [it for case in cases for it in (*case.images.values(), case.roi)]
+        _claim_outputs(folder, names, inputs, overwrite)
         return dict(zip(stems, _map_all(runtime, cases, mapper.recipe, draw), strict=True))
 
 
@@ -126,9 +139,9 @@ def probability_map(model: Model | File, image: File, **options: Any) -> Probabi
     ((1, 1, 20, 30), True)
     """
     given = Keywords(options, PROBABILITY_MAP)
-    where = without_stages(given.read(LocalOptions))
-    mapper = Mapper(_loaded(model), where.engine, scratch=None)
-    cases = _list_cases(image, mapper.recipe, given)
+    where = with_stages(given.read(LocalOptions))
+    mapper = Mapper(loaded(model), where.engine, scratch=None)
+    cases = _list_cases(as_list(image), mapper.recipe, given)
     if len(cases) != 1:
         raise InputError(f"{image} lists {len(cases):,} cases. Give one, or use gpucurve.predict.")
 
@@ -139,20 +152,20 @@ def probability_map(model: Model | File, image: File, **options: Any) -> Probabi
         return _map_all(runtime, cases, mapper.recipe, draw)[0]
 
 
-def _loaded(model: Model | File) -> Model:
-    return model if isinstance(model, Model) else load_model(Path(model))
+def _is_cohort(source: Any) -> bool:
+    return isinstance(source, Dataset) or (isinstance(source, Path) and is_cohort_file(source))
 
 
-def _list_cases(images: File | Iterable[File], recipe: Recipe, given: Keywords) -> list[Case]:
+def _list_cases(sources: list[Any], recipe: Recipe, given: Keywords) -> list[Case]:
     """Make a case of each image, and of each row of each manifest."""
-    options, encoding = given.read(PredictOptions), given.read(TextEncoding).encoding
+    options, encoding = given.read(NewImageOptions), given.read(TextEncoding).encoding
     cases: list[Case] = []
-    for path in map(Path, [images] if isinstance(images, str | os.PathLike) else images):
-        if not path.exists():
-            raise InputError(f"There is no {path}. Give images, or a manifest of them.")
-        if is_named_like_a_table(path):
+    for path in sources:
+        if not isinstance(path, Path) or is_named_like_a_table(path):
+            is_file = isinstance(path, Path)
+            table = read_table(path, encoding) if is_file else table_of_dataframe(path)
             roles = RoleOptions(patient=NO_COLUMN, site=NO_COLUMN)
-            manifest = read_manifest(read_table(path, encoding), roles, labelled=False)
+            manifest = read_manifest(table, roles, labelled=False, with_masks=False)
             Problems(manifest.path, manifest.problems).raise_if_any()
             cases += manifest.cases
         else:
@@ -160,32 +173,7 @@ def _list_cases(images: File | Iterable[File], recipe: Recipe, given: Keywords) 
             cases.append(
                 Case(name=name, patient=name, images={"image": path}, place=f"Case {name!r}")
             )
-    if not cases:
-        raise InputError("No image was given. Give images, or a manifest of them.")
-    roi_names = tuple(options.roi_names or recipe.roi_names or ())
-    drawn_on = options.drawn_on or recipe.drawn_on
-    return [
-        with_model_sequences(replace(case, roi_names=roi_names, drawn_on=drawn_on), recipe)
-        for case in _with_resolution(cases, options.microns_per_pixel)
-    ]
-
-
-def _with_resolution(cases: list[Case], microns: float | None) -> list[Case]:
-    """Give a resolution to the images that lack one. If none does, it corrects that of them all."""
-
-    def is_unstated(case: Case) -> bool:
-        with contextlib.ExitStack() as files, contextlib.suppress(InputError):
-            return not open_raster(case.first_image, files).microns_per_pixel
-        return False  # The survey reports the error.
-
-    if microns is None:
-        return cases
-    unlisted = [index for index, case in enumerate(cases) if not case.microns_per_pixel]
-    chosen = {index for index in unlisted if is_unstated(cases[index])} or set(unlisted)
-    return [
-        replace(case, microns_per_pixel=microns) if index in chosen else case
-        for index, case in enumerate(cases)
-    ]
+    return as_model_cases(cases, recipe, options)
 
 
 def _file_stems(cases: Sequence[Case]) -> list[str]:
@@ -213,9 +201,9 @@ def _stale_maps(
 
 
 def _claim_outputs(
-    folder: Path, names: Sequence[str], cases: Sequence[Case], overwrite: bool
+    folder: Path, names: Sequence[str], sources: Sequence[Any], overwrite: bool
 ) -> None:
-    inputs = {it.resolve() for case in cases for it in (*case.images.values(), case.roi) if it}
+    inputs = {it.resolve() for it in sources if isinstance(it, Path)}
     if both := [name for name in names if (folder / name).resolve() in inputs]:
         raise InputError(
             f"{folder / both[0]} is an input, and would be replaced. Choose another folder."

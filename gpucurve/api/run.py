@@ -25,7 +25,6 @@ def run(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Study:
     """Measure learning curves on a pilot, and forecast each classifier's error on more patients.
 
     With an `output` folder, work is saved as it is done, and the same call resumes after a crash.
-    `progress` is called with the name of a stage, the work done in it, and its work in all.
 
     Parameters
     ----------

@@ -22,16 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     """Extract, and say what the file holds."""
     from gpucurve.api.extract import extract
-    from gpucurve.cli.progress import progress_bar
+    from gpucurve.cli.progress import staged_progress_bar
 
-    with progress_bar("Extracting") as progress:
+    with staged_progress_bar() as progress:
         options = keywords(arguments, EXTRACT)
         dataset = extract(arguments.manifest, progress=progress, **options)
     origin, (n_rows, n_features) = Origin.of(dataset.settings), dataset.features.shape
+    patients = counted(len(dataset.patient_names), "patient")
+    source = {
+        "row": f", from {counted(len(dataset.case_names), 'case')} of {patients}",
+        "case": f", from {patients}",
+    }
     print(
         f"{arguments.output}: {counted(n_rows, origin.row_noun)} with "
-        f"{counted(n_features, 'feature')}, from {counted(len(dataset.case_names), 'case')} of "
-        f"{counted(len(dataset.patient_names), 'patient')}"
+        f"{counted(n_features, 'feature')}{source.get(origin.recipe.per, '')}"
     )
     for code, name in enumerate(dataset.class_names):
         weights = dataset.weights[dataset.labels == code]

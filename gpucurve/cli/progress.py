@@ -1,8 +1,7 @@
 """Show how far long work has come."""
 
-import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -31,13 +30,6 @@ class Bar:
         print(with_flags(text), file=self._speech, flush=True)
         if not self._progress.disable:
             self._progress.live.start(refresh=True)
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield the function of (done, total) that moves the bar of a single stage."""
-    with staged_progress_bar() as bar:
-        yield functools.partial(bar, description)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpucurve.api.options import TRAIN
 from gpucurve.cli.flags import add_flags, keywords
 from gpucurve.cli.notes import print_notes
+from gpucurve.features.origin import Origin
 from gpucurve.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -31,10 +32,11 @@ def main(arguments: argparse.Namespace) -> None:
 
     with staged_progress_bar() as progress:
         model = train(arguments.input, progress=progress, **keywords(arguments, TRAIN))
-    facts = model.training
+    facts, noun = model.training, Origin.of(model.settings).row_noun
+    rows = "" if noun == "patient" else f"{facts['n_rows']:,} {noun}s of "
     print(
-        f"{arguments.output}: {model.classifier} on {facts['n_rows']:,} rows of "
-        f"{facts['n_patients']:,} patients, with {len(model.feature_names):,} features"
+        f"{arguments.output}: {model.classifier} on {rows}{facts['n_patients']:,} patients, with "
+        f"{len(model.feature_names):,} features"
     )
     metric = error_rate_for(METRICS[facts["metric"]]).label
     print(f"  {metric} on held-out patients, in {N_FOLDS} folds: {facts['held_out_error']:.1%}")

@@ -8,10 +8,10 @@ import numpy as np
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, counted, listing
-from gpucurve.features import UNITS
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.naming import note_naming
+from gpucurve.features.origin import Origin
 from gpucurve.features.unit import Extractor
 
 MOST_NAMED = 100
@@ -20,19 +20,21 @@ MOST_NAMED = 100
 def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows]) -> Dataset:
     """Return the dataset of the cases that have rows, and of the classes that occur in them."""
     recipe, all_classes = extractor.recipe, extractor.classes.names
-    notes = [*cohort.manifest.notes, *_survey_notes(cohort, extractor), *extractor.review(measured)]
+    notes = [*cohort.manifest.notes, *_survey_notes(cohort, extractor)]
+    notes += [] if cohort.is_new else extractor.review(measured)
     pairs = list(zip(cohort.manifest.cases, measured, strict=True))
     notes += _notes_on_absentees(cohort, extractor, measured)
 
     codes, labels = np.unique(np.concatenate([it.labels for it in measured]), return_inverse=True)
     class_names = tuple(all_classes[code] for code in codes)
-    if len(class_names) < 2:
+    if len(class_names) < (1 if cohort.is_new else 2):
         given = f"only rows of the class {class_names[0]!r}" if class_names else "no rows"
         size = ", `region_size`" if recipe.region_size else ""
         remedy = f"Check the labels, `positive`{size} and `background`."
+        remedy = "Check the images." if cohort.is_new else remedy
         raise InputError(" ".join([f"{cohort.manifest.path} gives {given}.", *notes, remedy]))
     if absent := [name for name in all_classes if name not in class_names]:
-        noun = UNITS[recipe.unit].noun
+        noun = Origin.of(recipe.to_settings()).row_noun
         notes.append(Note.public(f"No {noun} has the class {listing(absent)}.", NoteKind.LABELS))
 
     cases, kept = zip(*((case, rows) for case, rows in pairs if len(rows.labels)), strict=True)
@@ -119,7 +121,7 @@ def _survey_notes(cohort: Cohort, extractor: Extractor) -> Iterator[Note]:
         for name, mask in masks
         if mask.is_named and mask.marks and max(map(classes.code, mask.names.values())) < 1
     ]
-    if extractor.recipe.positive and without_positives:
+    if extractor.recipe.masks and extractor.recipe.positive and without_positives:
         text = "The masks of {} have none of the names in `positive`."
         yield note_naming(text, without_positives, "case", NoteKind.MASKS)
     if repeated := [case.name for cases in cohort.identical_cases for case in cases[1:]]:

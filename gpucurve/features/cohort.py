@@ -2,14 +2,15 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-from gpucurve.errors import InputError, listing
+from gpucurve.errors import InputError, keyword, listing
 from gpucurve.features.case.each_case import run_all
+from gpucurve.features.case.lesion import check_lesions
 from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey, survey_case
 from gpucurve.features.options import ImageOptions, feature_name
+from gpucurve.features.pooling import several_labels
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images import mask_doubts
 from gpucurve.io.images.case import Case
@@ -20,6 +21,7 @@ from gpucurve.parallel.runtime import Runtime
 
 COLOURS = ["red", "green", "blue"]
 MOST_ZOOM = 8  # No image is read at a resolution that is finer than its own by more than this.
+MEASURING_COST = 4  # Measuring a case takes about this many times as long as surveying it.
 
 
 class Cohort:
@@ -27,22 +29,52 @@ class Cohort:
 
     No image is opened until `surveys` is first used. What is wrong is gathered in `problems`, so
     that the user can be told all of it at once.
+
+    Attributes
+    ----------
+    per : {"row", "case", "patient"}
+    is_new : bool
+        Whether the cases are for a model to score, so that they need not have every class.
     """
+
+    is_new = False
 
     def __init__(
         self,
         manifest: Manifest,
         options: ImageOptions,
+        per: str | None,
         seed: int,
         runtime: Runtime,
-        on_surveyed: Callable[[int], None],
     ) -> None:
-        reading = {"roi_names": tuple(options.roi_names or ()), "drawn_on": options.drawn_on}
+        reading = {
+            "roi_names": tuple(options.roi_names or ()),
+            "lesion_names": tuple(options.lesion_names or ()),
+            "drawn_on": options.drawn_on,
+        }
         cases = tuple(replace(case, **reading) for case in manifest.cases)  # type: ignore[arg-type]
         self.manifest = replace(manifest, cases=cases)
         self.options, self.seed, self.runtime = options, seed, runtime
         self.problems = Problems(manifest.path, manifest.problems)
-        self._on_surveyed = on_surveyed
+        self.per = per or ("case" if manifest.labels else "row")
+
+    def report(self, n_surveyed: int, n_measured: int = 0) -> None:
+        total = len(self.manifest.cases) * (1 + MEASURING_COST)
+        self.runtime.progress("Measuring images", n_surveyed + MEASURING_COST * n_measured, total)
+
+    def check_options(self) -> None:
+        """Refuse what the manifest alone shows to be impossible, before any image is read."""
+        manifest = self.manifest
+        if self.options.lesion_names and not manifest.has_lesions:
+            raise InputError(
+                "`lesion_names` needs a mask and a label for each case. Name the column of labels "
+                "with `label`. To choose the classes of masks, give `positive`."
+            )
+        if self.per != "row" and not manifest.labels and not manifest.problems:
+            raise InputError(
+                f"{keyword('per', self.per)} needs one label for each {self.per}, but the classes "
+                f"of {manifest.path} come from its masks. Name a column of labels with `label`."
+            )
 
     @cached_property
     def surveys(self) -> list[Survey]:
@@ -53,7 +85,7 @@ class Cohort:
             cases,
             lambda index, scan, _: survey_case(cases[index], scan),
             self.problems,
-            on_done=self._on_surveyed,
+            on_done=self.report,
         )
         if not surveys:
             self.problems.raise_if_any()
@@ -84,7 +116,9 @@ class Cohort:
         self._check_identical_images()
         self._check_resolutions()
         channels, series = self._name_channels()
-        classes = self._choose_classes()
+        classes = self.choose_classes()
+        if self.manifest.has_lesions:
+            check_lesions(self.surveys, self.problems)
         self.problems.raise_if_any()
         assert classes is not None
 
@@ -92,6 +126,10 @@ class Cohort:
         mask_kind = "soft" if classes.soft_maximum else "labels"
         recipe = Recipe(
             unit=unit,
+            per=self.per,
+            has_lesions=self.manifest.has_lesions,
+            lesion_names=None if options.lesion_names is None else list(options.lesion_names),
+            n_axes=None if self.per == "row" else max(it.n_axes for it in self.surveys),
             features=[*map(feature_name, options.features)],
             channels=dict.fromkeys(channels, COLOURS) if stained else channels,
             series=series,
@@ -162,7 +200,7 @@ class Cohort:
                 dce_series += channels[name]
         return channels, [*series, dce_series] if dce_series else series
 
-    def _choose_classes(self) -> Classes | None:
+    def choose_classes(self) -> Classes | None:
         manifest = self.manifest
         if manifest.problems or len(self.surveys) < len(manifest.cases):
             return None  # A class may seem absent only because its file could not be read.
@@ -176,12 +214,24 @@ class Cohort:
         labels, options = self.manifest.labels, self.options
         for name in {"ignore", "unmarked"}.intersection(options.changed()):
             raise InputError(f"`{name}` is for masks, but each case has one label. Leave it out.")
+        if self.manifest.has_lesions and options.masks != "auto":
+            raise InputError(
+                f"{keyword('masks', options.masks)} is for masks of classes. Choose the values "
+                "that make up a lesion with `lesion_names`."
+            )
+        if self.manifest.has_lesions and not options.lesion_names:
+            mask_doubts.check_not_inverted([it.mask for it in self.surveys if it.mask])
         if len(labels) < 2:
             raise InputError(
                 f"Every case of {self.manifest.path} has the label {labels[0]!r}, and a classifier "
                 "needs two classes. Add cases of a second class, or name another column in `label`."
             )
-        return classes_of_labels(labels, options.positive)
+        classes, found = classes_of_labels(labels, options.positive), defaultdict(set)
+        for case in self.manifest.cases if self.per == "patient" else ():
+            found[case.patient].add(classes.code(case.label or ""))
+        if mixed := [patient for patient, codes in found.items() if len(codes) > 1]:
+            raise InputError(several_labels("patient", mixed))
+        return classes
 
     def _classes_of_masks(self) -> Classes:
         masks, options = [survey.mask for survey in self.surveys if survey.mask], self.options

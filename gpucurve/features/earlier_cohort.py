@@ -32,7 +32,8 @@ def check_same_plan(path: Path, cohort: Cohort, extractor: Extractor) -> None:
     if not names <= {case.name for case in cases} or not patients <= {it.patient for it in cases}:
         _refuse(path, "other cases or patients")
     # A case that the file lacks may be one that gives no rows.
-    for index in (index for index, case in enumerate(cases) if case.name not in names):
+    is_held = [it.name in names if names else it.patient in patients for it in cases]
+    for index in (index for index in range(len(cases)) if not is_held[index]):
         if any(len(rows.labels) for rows in extractor.measure([index], cohort.runtime.workers)):
             _refuse(path, "fewer cases")
 

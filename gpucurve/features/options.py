@@ -9,10 +9,15 @@ from gpucurve.features import UNITS
 from gpucurve.options.checks import listed, whole_number
 from gpucurve.options.fields import Options, option
 
+LEVELS = ("row", "case", "patient")
 REGION_SIZE = 30
 LARGEST_REGION = 1024
 ROI_NAMES = (
     "The structures, classes or values of the roi files that make up the region of interest."
+)
+LESION_NAMES = (
+    "Where each case has a label and a mask, the structures, classes or values of the mask that "
+    "make up the lesion."
 )
 DRAWN_ON = (
     "Whether masks and outlines were drawn on images as they are shown (turned by an orientation "
@@ -46,6 +51,19 @@ def _number_or_all(name: str, given: Any) -> int | str:
         return given
     is_typed = isinstance(given, str) and given.isdecimal()
     return whole_number(name, int(given) if is_typed else given, least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolingOptions(Options):
+    title = "columns"
+
+    per: str | None = option(
+        None,
+        "What is classified and scored. A case or a patient is described by the mean and the SD of "
+        "the features of its rows. The default is case for a manifest with one label a case, and "
+        "otherwise row.",
+        choices=LEVELS,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +106,9 @@ class ImageOptions(Options):
         choices=("background", "ignore"),
     )
     roi_names: Sequence[str] | None = option(None, ROI_NAMES, metavar="LIST", check=class_names)
+    lesion_names: Sequence[str] | None = option(
+        None, LESION_NAMES, metavar="LIST", check=class_names
+    )
     drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))
     background: str | None = option(
         None,
@@ -97,12 +118,16 @@ class ImageOptions(Options):
     )
     masks: str = option(
         "auto",
-        "How to read masks: as labels, where each value is a class, or as soft masks, which are "
-        "cut at half of their maximum.",
-        choices=("auto", "labels", "soft"),
+        "How to read masks: as labels, where each value is a class, as soft masks, which are cut "
+        "at half of their maximum, or not at all.",
+        choices=("auto", "labels", "soft", "none"),
     )
-    region_size: int = option(
-        REGION_SIZE, "The side of a region.", metavar="PIXELS", least=2, most=LARGEST_REGION
+    region_size: int | None = option(
+        None,
+        f"The side of a region. The default is {REGION_SIZE}.",
+        metavar="PIXELS",
+        least=2,
+        most=LARGEST_REGION,
     )
     microns_per_pixel: float | None = option(
         None,
@@ -139,3 +164,19 @@ class ImageOptions(Options):
     def row_cap(self) -> int | None:
         """`rows_per_class`, or None if every row is kept."""
         return self.rows_per_class if isinstance(self.rows_per_class, int) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewImageOptions(Options):
+    """How to read the images that a model is applied to. By default it is as in training."""
+
+    title = "images"
+
+    microns_per_pixel: float | None = option(
+        None, "The images' own resolution, where their files do not state it.", metavar="SIZE"
+    )
+    roi_names: Sequence[str] | None = option(None, ROI_NAMES, metavar="LIST", check=class_names)
+    lesion_names: Sequence[str] | None = option(
+        None, LESION_NAMES, metavar="LIST", check=class_names
+    )
+    drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))

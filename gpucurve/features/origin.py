@@ -79,13 +79,21 @@ class Origin:
         return bool(self.recipe.masks)
 
     @property
+    def is_on_a_grid(self) -> bool:
+        """Whether the rows are the pixels or regions of images, so that a model can draw maps."""
+        return bool(self.unit and self.unit.has_maps) and not self.recipe.is_pooled
+
+    @property
     def are_rows_sampled(self) -> bool:
         """Whether each case gave only a limited number of rows of each class."""
-        return bool(self.recipe.rows_per_class)
+        return bool(self.recipe.rows_per_class) and not self.recipe.is_pooled
 
     @property
     def row_noun(self) -> str:
         """What one row is called in a sentence. Its plural adds an s."""
+        if self.recipe.is_pooled:
+            is_lesion = self.recipe.has_lesions and self.recipe.per == "case"
+            return "lesion" if is_lesion else self.recipe.per
         return self.unit.noun if self.unit else "row"
 
     @property
@@ -95,6 +103,16 @@ class Origin:
 
     def describe_features(self, *, n_rows: int, n_features: int) -> str:
         """Return the sentence of a methods paragraph that describes the features."""
-        if self.unit:
-            return self.unit.describe_features(self.recipe, n_features)
-        return f"Each of {n_rows:,} samples was described by {counted(n_features, 'feature')}."
+        unit, recipe, features = self.unit, self.recipe, counted(n_features, "feature")
+        if unit and (not recipe.is_pooled or unit.describes_whole_case):
+            averaged = " These were averaged over each patient's cases."
+            is_averaged = recipe.per == "patient"
+            return unit.describe_features(recipe, n_features) + (averaged if is_averaged else "")
+        if not recipe.is_pooled:
+            return f"Each of {n_rows:,} samples was described by {features}."
+        rows = unit.describe_rows(recipe) if unit else "its rows"
+        shape = ", and the lesion's size and shape" if recipe.has_lesions else ""
+        return (
+            f"Each {self.row_noun} was classified as a whole, by {features}: the mean and the "
+            f"standard deviation of each measurement over {rows}{shape}."
+        )

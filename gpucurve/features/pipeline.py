@@ -10,6 +10,7 @@ from gpucurve.features import UNITS
 from gpucurve.features.assembly import assemble
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.options import ImageOptions
+from gpucurve.features.pooling import pool_cases, without_empty_spreads
 from gpucurve.features.resuming import measure_or_resume
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.manifest.reading import read_manifest
@@ -20,13 +21,12 @@ from gpucurve.io.tables.reading import Table
 from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.runtime import Runtime
 
-MEASURING_COST = 4  # Measuring a case takes about this many times as long as surveying it.
-
 
 def extract_cohort(
     table: Table,
     roles: RoleOptions,
     options: ImageOptions,
+    per: str | None,
     seed: int,
     runtime: Runtime,
     before_measuring: Callable[[Cohort, Extractor], None] | None = None,
@@ -34,31 +34,32 @@ def extract_cohort(
     check_rows: bool = True,
 ) -> Dataset:
     """Measure the images that a manifest lists. `before_measuring` may refuse the plan."""
-    workers, table = runtime.workers, join_labels(table, roles)
-    if not workers.is_local:
+    table = join_labels(table, roles)
+    if not runtime.workers.is_local:
         table = replace(table, path=table.path.absolute())
-    manifest = read_manifest(table, roles)
-    workers.call(_check_device, runtime.device)
+    manifest = read_manifest(table, roles, with_masks=options.masks != "none")
+    runtime.workers.call(_check_device, runtime.device)
 
-    n_cases = len(manifest.cases)
-    total = n_cases * (1 + MEASURING_COST)
-
-    def report(done: int) -> None:
-        runtime.progress("Measuring images", done, total)
-
-    cohort = Cohort(manifest, options, seed, runtime, on_surveyed=report)
+    cohort = Cohort(manifest, options, per, seed, runtime)
+    cohort.check_options()
     extractor = _choose_unit(cohort).extractor(cohort)
     if before_measuring:
         before_measuring(cohort, extractor)
+    return without_empty_spreads(measure_cohort(cohort, extractor, check_rows=check_rows))
 
+
+def measure_cohort(cohort: Cohort, extractor: Extractor, *, check_rows: bool) -> Dataset:
+    """Measure every case as planned, and join their rows."""
+    options, runtime = cohort.options, cohort.runtime
     # A checkpoint cannot tell whether a user's feature function has changed since it was saved.
     checkpoint = Checkpoint() if any(map(callable, options.features)) else runtime.checkpoint
     inputs = options, extractor.recipe, extractor.classes
-    measure, measured = functools.partial(extractor.measure, workers=workers), []
+    measure, measured = functools.partial(extractor.measure, workers=runtime.workers), []
     for rows in measure_or_resume(checkpoint, cohort.surveys, inputs, measure):
         measured.append(rows)
-        report(n_cases + MEASURING_COST * len(measured))
-    return manifest.complete(assemble(cohort, extractor, measured), check_rows=check_rows)
+        cohort.report(len(cohort.surveys), len(measured))
+    dataset = cohort.manifest.complete(assemble(cohort, extractor, measured), check_rows=check_rows)
+    return pool_cases(dataset) if extractor.recipe.per == "patient" else dataset
 
 
 def _check_device(device: str) -> None:

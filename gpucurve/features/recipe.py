@@ -14,6 +14,12 @@ class Recipe:
 
     Attributes
     ----------
+    per : {"row", "case", "patient"}
+        What is classified. The rows of a case or a patient were pooled into one.
+    has_lesions : bool
+        Whether only the lesion that each case's mask marks was measured.
+    n_axes : int or None
+        Whether the images were 2-D or 3-D, where the rows have no coordinates to show it.
     features : list of str
         The names that were asked for. A user's function appears under its name.
     channels : dict
@@ -37,6 +43,10 @@ class Recipe:
     """
 
     unit: str = ""
+    per: str = "row"
+    has_lesions: bool = False
+    lesion_names: list[str] | None = None
+    n_axes: int | None = None
     features: list[str] = field(default_factory=list)
     channels: dict[str, list[str]] = field(default_factory=dict)
     series: list[list[str]] = field(default_factory=list)
@@ -63,6 +73,10 @@ class Recipe:
 
     def to_settings(self) -> dict[str, Any]:
         return asdict(self)
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.per != "row"
 
     @property
     def cell_px(self) -> int:

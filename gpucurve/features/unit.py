@@ -30,7 +30,10 @@ class Extractor(ABC):
 
     @abstractmethod
     def measure(self, indexes: Sequence[int], workers: "Workers") -> Iterator["CaseRows"]:
-        """Yield the rows of the cases at these positions in the manifest, in order."""
+        """Yield the rows of the cases at these positions in the manifest, in order.
+
+        If the recipe is pooled, each case gives one row at most.
+        """
 
     @abstractmethod
     def review(self, measured: Sequence["CaseRows"]) -> list["Note"]:
@@ -57,6 +60,10 @@ class Unit(ABC):
         If the user names no unit, the one with the highest priority that suits the cohort is used.
     own_options : tuple of str
         The fields of `ImageOptions` that other units refuse. Giving one selects this unit.
+    describes_whole_case : bool
+        Whether a case has only one row, so that there is nothing to pool within it.
+    has_maps : bool
+        Whether it has `grid_features`.
     recipe_type : type
         `Recipe`, or a subclass with the further settings that this unit stores.
     """
@@ -65,6 +72,8 @@ class Unit(ABC):
     noun: str
     priority: int
     own_options: tuple[str, ...] = ()
+    describes_whole_case: bool = False
+    has_maps: bool = False
     recipe_type: type[Recipe] = Recipe
 
     @abstractmethod
@@ -79,9 +88,13 @@ class Unit(ABC):
     def describe_features(self, recipe: Recipe, n_features: int) -> str:
         """Return the sentence of a methods paragraph that describes the features."""
 
+    def describe_rows(self, recipe: Recipe) -> str:
+        """Name the rows that were pooled, in words that follow "the mean over"."""
+        return f"its {self.noun}s"
+
     def thumbnail_caption(self, recipe: Recipe) -> str:
         """Return the sentences that explain the thumbnails of the cases."""
-        if recipe.masks:
+        if recipe.masks or recipe.has_lesions:
             return f"{TINT_CAPTION} Masks are outlined, and should lie on what they mark."
         return TINT_CAPTION
 

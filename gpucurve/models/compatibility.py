@@ -1,13 +1,18 @@
 """Check that a new image can be measured as a model's training images were, or say why not."""
 
+import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gpucurve.errors import InputError, listing
 from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey
 from gpucurve.features.dense.grid import GridFeatures
+from gpucurve.features.options import NewImageOptions
 from gpucurve.features.origin import Origin
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images.case import Case
+from gpucurve.io.images.formats.opening import open_raster
 from gpucurve.io.images.scan import Scan
 
 # Whether a cohort is stained is decided by its median brightness. One image may be this far off.
@@ -17,6 +22,11 @@ MOST_COARSENESS = 4  # An image's pixels may be up to this many times as wide as
 
 def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures:
     """Return what measures a model's features all over an image, or refuse the model."""
+    if origin.recipe.is_pooled:
+        raise InputError(
+            f"The model gives one answer for each {origin.row_noun}, so it cannot draw a map. Use "
+            "gpucurve.predict, or train with `per='row'`."
+        )
     try:
         features = origin.unit.grid_features(origin.recipe, feature_names) if origin.unit else None
     except InputError as error:
@@ -30,12 +40,43 @@ def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures
     if features is None or not origin.is_repeatable:
         raise InputError(
             "The model was not trained on the pixels or regions that gpucurve extracts, so it "
-            "cannot draw a map. In Python, give its features to gpucurve.load(MODEL).predict_proba."
+            "cannot draw a map. Give its features to gpucurve.predict, in a table."
         )
     return features
 
 
-def with_model_sequences(case: Case, recipe: Recipe) -> Case:
+def as_model_cases(cases: Sequence[Case], recipe: Recipe, options: NewImageOptions) -> list[Case]:
+    """Return the cases, to be read as the options say or else as the model's own were."""
+    reading: dict[str, Any] = {
+        "roi_names": tuple(options.roi_names or recipe.roi_names or ()),
+        "lesion_names": tuple(options.lesion_names or recipe.lesion_names or ()),
+        "drawn_on": options.drawn_on or recipe.drawn_on,
+    }
+    return [
+        _with_model_sequences(replace(case, **reading), recipe)
+        for case in _with_resolution([*cases], options.microns_per_pixel)
+    ]
+
+
+def _with_resolution(cases: list[Case], microns: float | None) -> list[Case]:
+    """Give a resolution to the images that lack one. If none does, it corrects that of them all."""
+
+    def is_unstated(case: Case) -> bool:
+        with contextlib.ExitStack() as files, contextlib.suppress(InputError):
+            return not open_raster(case.first_image, files).microns_per_pixel
+        return False  # The survey reports the error.
+
+    if microns is None:
+        return cases
+    unlisted = [index for index, case in enumerate(cases) if not case.microns_per_pixel]
+    chosen = {index for index in unlisted if is_unstated(cases[index])} or set(unlisted)
+    return [
+        replace(case, microns_per_pixel=microns) if index in chosen else case
+        for index, case in enumerate(cases)
+    ]
+
+
+def _with_model_sequences(case: Case, recipe: Recipe) -> Case:
     """Return a case with its sequences under the model's names, and in the model's order."""
     wanted, images = list(recipe.channels), dict(case.images)
     if len(wanted) == 1 and list(images) == ["image"]:

@@ -8,6 +8,7 @@ from gpucurve.features.origin import Origin
 from gpucurve.metrics import dice
 from gpucurve.metrics.error import error_rate_for
 from gpucurve.models.calibration import Calibration
+from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.models.model import Model, sent
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.sampling.pilot import TEST_ROWS, Pilot
@@ -97,6 +98,7 @@ def fit_model(
         scaling=Scaling(mean * pilot.units, scale / pilot.units),
         fitted=fitted,
         calibration=calibration,
+        fingerprints=Fingerprints.of(pilot.features[train_rows] * pilot.units),
     )
 
 

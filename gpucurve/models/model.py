@@ -17,6 +17,7 @@ from gpucurve.io.store.model_file import MODEL, read_model, write_model
 from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
+from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.parallel.devices import target_for
 from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTS = ("scaling", "fitted", "calibration")
+OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints}
 
 
 class Scored(NamedTuple):
@@ -54,6 +56,8 @@ class Model:
     margin : float or None
         For masks, the lead over the background's score above which a row is marked. Otherwise a
         row gets the class with the best score. Both rules are those of a study.
+    fingerprints : Fingerprints or None
+        Salted one-way hashes of the training rows, for `has_seen`.
     notes : tuple of str
         Those of the dataset. They may name cases, and so are not saved.
     """
@@ -69,6 +73,7 @@ class Model:
     fitted: Fitted
     calibration: Calibration
     margin: float | None = None
+    fingerprints: Fingerprints | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -92,7 +97,7 @@ class Model:
         `X` is an array with the columns of `feature_names`, or a DataFrame or a `Dataset` that has
         those names. NaN is missing.
         """
-        return self.on(target_for(engine, self.agrees_on))(self._rows(X)).probabilities.T
+        return self.score(X, engine=engine).probabilities.T
 
     def predict(self, X: Any, *, engine: str = "auto") -> np.ndarray:
         """Return the name of each row's class, as the study's classifier would decide it.
@@ -100,8 +105,18 @@ class Model:
         That need not be the most probable class: with class weights, a rare class is named well
         before its probability at the real prevalence reaches a half.
         """
-        classes = self.on(target_for(engine, self.agrees_on))(self._rows(X)).classes
-        return np.array(self.class_names)[classes]
+        return np.array(self.class_names)[self.score(X, engine=engine).classes]
+
+    def score(self, X: Any, *, engine: str = "auto") -> Scored:
+        """Return the probabilities and the classes together."""
+        return self.on(target_for(engine, self.agrees_on))(self._rows(X))
+
+    def has_seen(self, X: Any) -> np.ndarray | None:
+        """Return which rows have exactly the features of a training row.
+
+        It is None for a model from gpucurve 0.1, which kept no fingerprints.
+        """
+        return None if self.fingerprints is None else self.fingerprints.match(self._rows(X))
 
     def on(self, target: Target) -> Callable[[np.ndarray], Scored]:
         """Send the model to a target once, and return the function that scores rows there."""
@@ -143,7 +158,8 @@ class Model:
         claim_stored(Path(path), MODEL, overwrite)
         description = {field.name: getattr(self, field.name) for field in fields(self)}
         del description["notes"]
-        groups = {part: description.pop(part)._asdict() for part in PARTS}
+        parts = {name: description.pop(name) for name in (*PARTS, *OPTIONAL_PARTS)}
+        groups = {name: part._asdict() for name, part in parts.items() if part is not None}
         write_model(description, groups, Path(path))
 
     def _rows(self, X: Any) -> np.ndarray:
@@ -154,7 +170,7 @@ class Model:
                 if absent := [name for name in self.feature_names if name not in places]:
                     raise InputError(f"it lacks the features {listing(absent)}")
                 wanted = [places[name] for name in self.feature_names]
-                X = X.features[:, wanted] if isinstance(X, Dataset) else np.asarray(X)[:, wanted]
+                X = np.asarray(X.features if isinstance(X, Dataset) else X)[:, wanted]
             rows = np.asarray(on_host(X), np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(
@@ -189,6 +205,11 @@ def load_model(path: Path) -> Model:
             scaling=Scaling(**groups["scaling"]),
             fitted=read_fitted(SPECS[description["kind"]].fitted_type, **groups["fitted"]),
             calibration=Calibration(**groups["calibration"]),
+            **{
+                name: kind(**groups[name])
+                for name, kind in OPTIONAL_PARTS.items()
+                if name in groups
+            },
         )
         n_features, n_classes = len(model.feature_names), len(model.class_names)
         shapes = [array.shape for array in (*model.scaling, *model.calibration)]

@@ -22,7 +22,9 @@ class LocalOptions(Options):
         None, "The number of threads. The default is one for each usable core.", metavar="N"
     )
     progress: Callable[..., None] | None = option(
-        None, "A function to call as the work goes on.", has_flag=False
+        None,
+        "A function to call with the name of a stage, the work done in it, and its work in all.",
+        has_flag=False,
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import gpucurve
 from gpucurve import cli
-from gpucurve.cli.progress import progress_bar
+from gpucurve.cli.progress import staged_progress_bar
 
 
 @pytest.mark.parametrize(
@@ -43,8 +43,8 @@ def test_progress_is_drawn_only_on_a_terminals_standard_error(terminal, monkeypa
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("rich.console.Console.is_terminal", terminal)
 
-    with progress_bar("Fitting") as report:
-        report(1, 4)
+    with staged_progress_bar() as report:
+        report("Fitting", 1, 4)
 
     out, err = capsys.readouterr()
     assert (out, "25%" in err, bool(err)) == ("", terminal, terminal)

@@ -46,6 +46,7 @@ class Widths(Extractor):
 class Picture(Unit):
     name = noun = "picture"
     priority = -1
+    describes_whole_case = True
 
     def is_default_for(self, cohort):
         return False
@@ -65,7 +66,7 @@ def test_a_new_unit_needs_nothing_but_its_own_classes(cohort, monkeypatch):
 
     assert dataset.features.tolist() == [[20], [30]]
     origin = Origin.of(gpucurve.load(cohort.folder / "cohort.h5").settings)
-    assert origin.row_noun == "picture"
+    assert origin.row_noun == "case"
     assert "its width" in origin.describe_features(n_rows=2, n_features=1)
 
 

@@ -1,6 +1,7 @@
 """Extract a cohort's pixels or regions: sample the cells of each case, and measure those."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from gpucurve.data.notes import Note
 from gpucurve.features.case.each_case import ParallelMap, run_each
+from gpucurve.features.case.lesion import lesion_shape, within_lesion
 from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
@@ -20,8 +22,9 @@ from gpucurve.features.dense.left_out import (
     lost_marks_notes,
     why_no_rows,
 )
-from gpucurve.features.dense.sampling import sample_cells
+from gpucurve.features.dense.sampling import fullest_cell, sample_cells
 from gpucurve.features.dense.unmarked import check_unmarked_tissue
+from gpucurve.features.pooling import pooled_case
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.raster import Window, window_shape
 from gpucurve.io.images.scan import Scan
@@ -58,7 +61,7 @@ class GridExtractor(Extractor):
         self._features, self._surveys = features, cohort.surveys
         self._manifest_path = cohort.manifest.path
         self._is_background_guessed = cohort.options.background is None
-        if cohort.options.unmarked is None and not self.classes.ignores_unmarked:
+        if recipe.masks and cohort.options.unmarked is None and not self.classes.ignores_unmarked:
             check_unmarked_tissue(cohort, self.recipe, self.classes)
 
     def measure(self, indexes: Sequence[int], workers: Workers) -> Iterator[CaseRows]:
@@ -66,30 +69,41 @@ class GridExtractor(Extractor):
         return run_each(workers, cases, self.measure_case, resolution_of(self.recipe))
 
     def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
-        survey, classes = self._surveys[index], self.classes
-        case = prepare_case(survey, scan, self.recipe, self._features.planes, parallel_map)
+        survey, classes, recipe = self._surveys[index], self.classes, self.recipe
+        case = prepare_case(survey, scan, recipe, self._features.planes, parallel_map)
         thumbnail = Thumbnail(case) if gets_thumbnail(index, len(self._surveys)) else None
+        label = classes.code(survey.case.label) if survey.case.label else classes.unmarked_code
+        if recipe.has_lesions:
+            case = within_lesion(case, survey)
 
         def labels_in(window: Window) -> np.ndarray:
-            if not (scan.mask and survey.mask):
-                label = survey.case.label
-                code = classes.code(label) if label else classes.unmarked_code
-                return np.full(window_shape(window), code, np.int8)
-            labels = classes.decode(scan.mask.read(window)[0], survey.mask)
+            if recipe.has_lesions and thumbnail:
+                thumbnail.add_labels(window, case.foreground_in(window))
+            if not (case.scan.mask and survey.mask):
+                return np.full(window_shape(window), label, np.int8)
+            labels = classes.decode(case.scan.mask.read(window)[0], survey.mask)
             if thumbnail:
                 thumbnail.add_labels(window, labels)
             return labels
 
-        sample = sample_cells(survey.case.name, case, labels_in, len(classes.names), parallel_map)
-        target = target_for(self.recipe.engine, measures_agree)
-        return CaseRows(
+        # A whole case is sampled alike under any name, so that renaming it cannot change its score.
+        name = "" if recipe.is_pooled else survey.case.name
+        sample = sample_cells(name, case, labels_in, len(classes.names), parallel_map)
+        if recipe.is_pooled and not len(sample.labels):
+            sample = fullest_cell(case, label, sample)
+        target = target_for(recipe.engine, measures_agree)
+        rows = CaseRows(
             features=self._features.measure(case, sample.corners, target, parallel_map),
             labels=sample.labels,
             weights=sample.weights,
             coordinates=(sample.corners * scan.first.shape // scan.shape).astype(np.int32),
-            pixel_counts=sample.pixel_counts,
+            pixel_counts=Counter() if recipe.has_lesions else sample.pixel_counts,
             thumbnail=thumbnail.jpeg() if thumbnail else None,
         )
+        if not recipe.is_pooled:
+            return rows
+        has_shape = recipe.has_lesions and len(rows.labels)
+        return pooled_case(rows, lesion_shape(case, survey) if has_shape else None)
 
     def review(self, measured: Sequence[CaseRows]) -> list[Note]:
         surveys, background = self._surveys, self.recipe.background

@@ -34,6 +34,9 @@ def why_no_rows(survey: Survey, counts: Counter[str], recipe: Recipe) -> str:
     """Return the last of the tests in `sampling.label_cells` that any of a case's cells failed."""
     side = recipe.cell_px
     nothing = f"no region of {side} x {side} pixels is mostly" if side > 1 else "no pixel is"
+    if recipe.has_lesions:
+        is_marked = survey.mask and survey.mask.marks
+        return f"{nothing} inside their lesions" if is_marked else "their masks mark no lesion"
     if counts["unannotated"]:
         return f"{nothing} annotated"
     if counts["uncovered"]:

@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,6 +76,22 @@ def sample_cells(
         weights=totals[labels] / n_kept[labels],
         pixel_counts=pixel_counts,
     )
+
+
+def fullest_cell(case: PreparedCase, label: int, empty: CellSample) -> CellSample:
+    """Return the one cell with the most foreground, for a case in which none is mostly that.
+
+    Otherwise the smallest lesions and biopsies would be missing from a study of whole cases.
+    """
+    side, most, corner = case.recipe.cell_px, 0, np.zeros(3, int)
+    for window in blocks(case.scan.shape, multiple=side):
+        counts = _per_cell(case.foreground_in(window), side) * usable_cells(case, window)[1]
+        if counts.max(initial=0) > most:
+            place = np.array(np.unravel_index(counts.argmax(), counts.shape))
+            most, corner = counts.max(), place * (1, side, side) + [it.start for it in window]
+    if not most:
+        return empty
+    return replace(empty, corners=corner[None], labels=np.array([label]), weights=np.ones(1))
 
 
 def usable_cells(case: PreparedCase, window: Window) -> tuple[np.ndarray, np.ndarray]:

@@ -4,14 +4,15 @@ import statistics
 
 from gpucurve.errors import keyword
 from gpucurve.features.cohort import MOST_ZOOM, Cohort
+from gpucurve.features.options import REGION_SIZE
 
 
 def choose_step_mm(cohort: Cohort, *, in_slice: bool = False) -> float | None:
     """Return the step asked for, or else the median over the scans of their finest spacing."""
     finest = [it.in_slice_mm if in_slice else it.finest_mm for it in cohort.surveys]
     spacings = [*filter(None, finest)]
-    if not spacings:
-        if cohort.options.step_mm:
+    if not spacings or (cohort.is_new and not cohort.options.step_mm):
+        if cohort.options.step_mm and not cohort.is_new:
             cohort.problems.add(
                 None, "No image states its spacing in millimetres. Leave `step_mm` out."
             )
@@ -30,7 +31,7 @@ def choose_step_mm(cohort: Cohort, *, in_slice: bool = False) -> float | None:
 
 def choose_region_size(cohort: Cohort) -> int:
     """Return the size asked for, and report the images that are too small for it."""
-    side = cohort.options.region_size
+    side = cohort.options.region_size or REGION_SIZE
     for survey in cohort.surveys:
         _, height, width = survey.shape
         if min(height, width) < side:

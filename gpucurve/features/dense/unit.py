@@ -20,6 +20,7 @@ class Pixel(Unit):
 
     name = noun = "pixel"
     priority = 0
+    has_maps = True
 
     def is_default_for(self, cohort: "Cohort") -> bool:
         return True
@@ -38,6 +39,9 @@ class Pixel(Unit):
     def describe_features(self, recipe: Recipe, n_features: int) -> str:
         return _methods_sentence("Each pixel", recipe, n_features)
 
+    def describe_rows(self, recipe: Recipe) -> str:
+        return f"its pixels{_resolution(recipe)}{_scope(recipe)}"
+
 
 @UNITS.add
 class Region(Unit):
@@ -45,6 +49,7 @@ class Region(Unit):
 
     name = noun = "region"
     priority = 1
+    has_maps = True
 
     def is_default_for(self, cohort: "Cohort") -> bool:
         return any(survey.is_slide for survey in cohort.surveys)
@@ -62,21 +67,35 @@ class Region(Unit):
         return RegionFeatures(recipe, wanted)
 
     def describe_features(self, recipe: Recipe, n_features: int) -> str:
-        side = recipe.region_size
-        subject = f"Each region of {side} x {side} pixels" if side else "Each region"
-        return _methods_sentence(subject, recipe, n_features)
+        return _methods_sentence(f"Each region{_extent(recipe)}", recipe, n_features)
+
+    def describe_rows(self, recipe: Recipe) -> str:
+        return f"its regions{_extent(recipe)}{_resolution(recipe)}{_scope(recipe)}"
 
 
 def _methods_sentence(subject: str, recipe: Recipe, n_features: int) -> str:
+    subject += f"{_resolution(recipe)}," if _resolution(recipe) else ""
+    return f"{subject} was described by {counted(n_features, 'feature')}{_scope(recipe)}."
+
+
+def _extent(recipe: Recipe) -> str:
+    side = recipe.region_size
+    return f" of {side} x {side} pixels" if side else ""
+
+
+def _resolution(recipe: Recipe) -> str:
     if recipe.microns_per_pixel:
-        subject += f", at {recipe.microns_per_pixel:.3g} microns per pixel,"
-    elif recipe.region_size and recipe.step_mm:
-        subject += f", at about {recipe.step_mm:.3g} mm per pixel,"
-    sentence = f"{subject} was described by {counted(n_features, 'feature')}"
+        return f", at {recipe.microns_per_pixel:.3g} microns per pixel"
+    if recipe.region_size and recipe.step_mm:
+        return f", at about {recipe.step_mm:.3g} mm per pixel"
+    return ""
+
+
+def _scope(recipe: Recipe) -> str:
+    if recipe.has_lesions:
+        return ", within the lesion"
     if recipe.unmarked == "ignore":
-        return f"{sentence}, within the annotated tissue."
+        return ", within the annotated tissue"
     if recipe.roi:
-        return f"{sentence}, within a region of interest."
-    if recipe.background in ("air", "glass"):
-        return f"{sentence}, leaving out {recipe.background}."
-    return f"{sentence}."
+        return ", within a region of interest"
+    return f", leaving out {recipe.background}" if recipe.background in ("air", "glass") else ""

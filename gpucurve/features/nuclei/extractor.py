@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from gpucurve.features.nuclei.given_points import (
 )
 from gpucurve.features.nuclei.graph_features import choose_features, graph_features
 from gpucurve.features.nuclei.unit import NucleiRecipe
+from gpucurve.features.recipe import Recipe
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.scan import Resolution, Scan
 from gpucurve.parallel.executors import Workers
@@ -38,11 +39,12 @@ class NucleiExtractor(Extractor):
     def __init__(self, unit: Unit, cohort: Cohort) -> None:
         options = cohort.options
         _check_options(cohort)
+        _forget_masks(cohort)
         self._names = choose_features(options.features)
         recipe, self.classes = cohort.choose_recipe(unit.name)
         has_points = options.point_class or any(case.points for case in cohort.manifest.cases)
         self.recipe = NucleiRecipe(
-            **vars(recipe),
+            **{field.name: getattr(recipe, field.name) for field in fields(Recipe)},
             nuclei=options.nuclei or ("points" if has_points else "detected"),
             point_class=None if options.point_class is None else list(options.point_class),
         )
@@ -147,7 +149,7 @@ def _check_options(cohort: Cohort) -> None:
             "`point_class` chooses among the manifest's points, which "
             f"{keyword('nuclei', options.nuclei)} does not use. Leave one of them out."
         )
-    if not manifest.labels and not manifest.problems:
+    if not (manifest.labels or manifest.problems or cohort.is_new):
         raise InputError(
             f"{manifest.path} has masks, but the nuclei of a case give one row, which needs one "
             f"label. Name a column of labels with `label`, or use {keyword('unit', 'region')}."
@@ -155,6 +157,19 @@ def _check_options(cohort: Cohort) -> None:
     if any(map(callable, options.features)):
         raise InputError(
             "Feature functions are for pixels and regions. For nuclei, give `features` by name."
+        )
+
+
+def _forget_masks(cohort: Cohort) -> None:
+    """Beside points, masks often outline the nuclei themselves, so they are not read as lesions."""
+    manifest = cohort.manifest
+    if manifest.has_lesions:
+        text = "The masks were not used. To count only the nuclei in them, name their column 'roi'."
+        cohort.manifest = replace(
+            manifest,
+            cases=tuple(replace(case, mask=None) for case in manifest.cases),
+            has_lesions=False,
+            notes=(*manifest.notes, Note.public(text, NoteKind.MASKS)),
         )
 
 

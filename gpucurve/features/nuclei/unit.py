@@ -27,6 +27,7 @@ class Nuclei(Unit):
     name = "nuclei"
     noun = "nuclei graph"
     priority = 2
+    describes_whole_case = True
     own_options = ("nuclei", "point_class")
     recipe_type = NucleiRecipe
 

@@ -14,7 +14,11 @@ class Case:
     images : mapping of str to Path
         Each sequence by name. All are resampled onto the grid of the first.
     mask : Path or None
-        None for a case that has a `label`, or in which nothing is marked.
+        It marks the classes or, if the case has a `label`, the lesion that the label describes.
+    lesion_names : tuple of str
+        The structures or values of the mask which make up that lesion. If empty, all of them do.
+    pixel_mm : float or None
+        The width of a pixel, if the user has stated it, for the size of the lesion.
     roi : Path or None
         The region of interest, as a mask or as outlines.
     roi_names : tuple of str
@@ -35,6 +39,8 @@ class Case:
     patient: str
     images: Mapping[str, Path]
     mask: Path | None = None
+    lesion_names: tuple[str, ...] = ()
+    pixel_mm: float | None = None
     roi: Path | None = None
     roi_names: tuple[str, ...] = ()
     points: Path | None = None

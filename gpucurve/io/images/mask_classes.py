@@ -138,13 +138,14 @@ def classes_of_masks(
     )
 
 
-def classes_of_roi(roi: MaskContents, names: Sequence[str]) -> Classes:
-    """Return two classes, the second being the region of interest: `names`, or every mark."""
+def classes_of_roi(roi: MaskContents, names: Sequence[str], role: str = "roi") -> Classes:
+    """Return two classes, the second being the ``roi`` or the ``lesion``: `names`, or all marks."""
+    noun = "region of interest" if role == "roi" else role
     marks = [roi.names[value] for value in roi.marks]
     if not names and roi.is_structure_set and len(marks) > 1:
         raise InputError(
             f"{roi.path} has the structures {listing(marks, 12)}. Name those that make up the "
-            "region of interest in `roi_names`."
+            f"{noun} in `{role}_names`."
         )
     if not names:
         regions = [name for name in marks if name.casefold() == REGION]
@@ -154,7 +155,8 @@ def classes_of_roi(roi: MaskContents, names: Sequence[str]) -> Classes:
         )
     if not {name.casefold() for name in names} & {name.casefold() for name in marks}:
         raise InputError(
-            f"{roi.path} has none of the `roi_names`, {listing(names)}. {suggest(names[0], marks)}"
+            f"{roi.path} has none of the `{role}_names`, {listing(names)}. "
+            f"{suggest(names[0], marks)}"
         )
     return Classes(names=TWO_CLASSES, codes={name.casefold(): 1 for name in names})
 

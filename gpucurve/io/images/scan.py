@@ -70,7 +70,7 @@ def open_scan(case: Case, resolution: Resolution = AS_STORED) -> Iterator[Scan]:
             images = {name: rescaled(image, shape) for name, image in images.items()}
         mask, roi = (
             open_mask(path, first, shape, files, case.drawn_on, only) if path else None
-            for path, only in ((case.mask, ()), (case.roi, case.roi_names))
+            for path, only in ((case.mask, case.lesion_names), (case.roi, case.roi_names))
         )
         yield Scan(first=first, images=images, mask=mask, roi=roi)
 

@@ -19,7 +19,7 @@ IMAGE = re.compile("image(file|path|filename)?")
 SEQUENCE = re.compile(r"image[\s_-]+(?!(?:u?id|name|url)$)(.+)", re.IGNORECASE)
 FILE_NAME = re.compile(r".*([/\\].*|\.[A-Za-z]\w*)")
 RADIOMIC = re.compile(r"(^|_)(shape(2D)?|firstorder|glcm|glrlm|glszm|gldm|ngtdm)_", re.IGNORECASE)
-OWN_MEASUREMENT = "micronsperpixel"
+OWN_MEASUREMENTS = ("micronsperpixel", "pixelmm")
 
 
 def names_images(table: Table) -> bool:
@@ -34,7 +34,7 @@ def is_manifest(table: Table) -> bool:
     measured = [
         name
         for name in others
-        if normalise_name(name) != OWN_MEASUREMENT and _has_fractions(table.columns[name])
+        if normalise_name(name) not in OWN_MEASUREMENTS and _has_fractions(table.columns[name])
     ]
     if len(measured) >= MOST_MEASUREMENTS or any(map(RADIOMIC.search, measured)):
         return False

@@ -35,6 +35,8 @@ class Manifest:
         What is wrong with the other rows. It is reported once the images have been checked too.
     roles : CaseRoles or None
         The patient, the site and the covariates of each row, unless they are among the problems.
+    has_lesions : bool
+        Whether the masks mark the lesions that the labels describe.
     """
 
     path: Path
@@ -43,6 +45,7 @@ class Manifest:
     notes: tuple[Note, ...]
     problems: tuple[str, ...]
     roles: CaseRoles | None = None
+    has_lesions: bool = False
 
     def complete(self, dataset: Dataset, *, check_rows: bool) -> Dataset:
         """Give the dataset of these cases their sites and covariates, and check its patients."""
@@ -53,26 +56,33 @@ class Manifest:
         return self.roles.added_to(dataset, own_rows, check_rows=check_rows)
 
 
-def read_manifest(table: Table, roles: RoleOptions, *, labelled: bool = True) -> Manifest:
-    """Make a case of each row. If `roles` asks for labels, they are used in place of any masks.
+def read_manifest(
+    table: Table, roles: RoleOptions, *, labelled: bool = True, with_masks: bool = True
+) -> Manifest:
+    """Make a case of each row. If `roles` asks for labels, any masks mark lesions, and not classes.
 
-    If `labelled` is false, as it is for new images, masks and labels are neither needed nor read.
+    If `labelled` is false, as it is for new images, labels are neither needed nor read.
     """
     label = roles.label or table.joined_label
     images = {name: table.column(column) for name, column in image_columns(table).items()}
-    masks_in = mask_column(table) if labelled and label is None else None
+    masks_in = mask_column(table) if with_masks else None
+    if label and masks_in == table.find(label):
+        masks_in = None
+    has_labels = labelled and bool(label or masks_in is None)
+    has_lesions = masks_in is not None and (has_labels or not labelled)
     if not images or (labelled and not (masks_in or label or table.find("label"))):
         raise InputError(
             f"{table.path} has the columns {', '.join(table.names)}. A manifest needs 'image', "
             "with the path of each case's file, and either 'mask' or 'label'."
         )
     blank = [""] * len(table)
-    names, masks, rois, points, resolutions = (
+    names, masks, rois, points, resolutions, pixel_sizes = (
         table.column(column) if column else blank
         for column in (
             table.find("case"),
             masks_in,
             *map(table.find, ("roi", "points", "microns_per_pixel")),
+            table.find("pixel_mm") if has_lesions else None,
         )
     )
     first_images = next(iter(images.values()))
@@ -80,14 +90,14 @@ def read_manifest(table: Table, roles: RoleOptions, *, labelled: bool = True) ->
     notes, problems = list(table.notes), Problems()
 
     labels, classes, own = blank, None, None
-    if labelled and masks_in is None:
+    if has_labels:
         label = table.require(label or "label")
         with problems.catching():
             classes = categorise_required(table, label, table.columns[label], "label")
             labels = _each_row(classes)
             notes += classes.notes("Labels", NoteKind.LABELS)
     with problems.catching():
-        own = read_roles(table, roles, names, label, classes)
+        own = read_roles(table, roles, names, label, classes, check_names=labelled)
         notes += own.notes
     patients = _each_row(own.patients.ids) if own else names
 
@@ -104,7 +114,8 @@ def read_manifest(table: Table, roles: RoleOptions, *, labelled: bool = True) ->
                 points=resolved(table, points[row]) if points[row] else None,
                 points_encoding=roles.encoding,
                 label=labels[row] or None,
-                microns_per_pixel=_resolution(resolutions[row]),
+                microns_per_pixel=_size("microns_per_pixel", resolutions[row]),
+                pixel_mm=_size("pixel_mm", pixel_sizes[row]),
                 place=table.place(row),
             )
             cases.append(case)
@@ -115,6 +126,7 @@ def read_manifest(table: Table, roles: RoleOptions, *, labelled: bool = True) ->
         notes=tuple(notes),
         problems=tuple(problems.messages),
         roles=own,
+        has_lesions=has_lesions,
     )
 
 
@@ -142,13 +154,13 @@ def _path(table: Table, role: str, cell: str) -> Path:
     return path
 
 
-def _resolution(cell: str) -> float | None:
+def _size(column: str, cell: str) -> float | None:
     if not cell:
         return None
     try:
-        microns = float(cell.replace(",", "."))
+        size = float(cell.replace(",", "."))
     except ValueError:
-        microns = math.nan
-    if not 0 < microns < math.inf:
-        raise InputError(f"the microns_per_pixel is {cell!r}. Give a number such as 0.5.")
-    return microns
+        size = math.nan
+    if not 0 < size < math.inf:
+        raise InputError(f"the {column} is {cell!r}. Give a number such as 0.5.")
+    return size

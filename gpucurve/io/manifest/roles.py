@@ -56,8 +56,10 @@ def read_roles(
     names: Sequence[str],
     label: str | None,
     classes: Categories | None,
+    *,
+    check_names: bool,
 ) -> CaseRoles:
-    """Read the roles of the cases that have these `names`, and check the names of the patients."""
+    """Read the roles of the cases that have these `names`, and perhaps check the patients'."""
     first, *further = image_columns(table).values()
     taken = {label, *further, mask_column(table), *map(table.find, ("roi", "points", "label"))}
     free = [name for name in table.columns if name not in taken]
@@ -83,10 +85,12 @@ def read_roles(
     )
     if patients.column is None:
         patients = replace(patients, ids=Categories(tuple(names), np.arange(len(names))))
-    if DICOM in kinds and patients.suspects.columns:  # It can contradict a column that was named.
+    # DICOM's ID can contradict a column that was named.
+    if check_names and DICOM in kinds and patients.suspects.columns:
         against = replace(patients.suspects, columns={DICOM: Identifies.PATIENT})
         replace(patients, suspects=against, is_confirmed=False).check_names()
-    patients.check_names()
+    if check_names:
+        patients.check_names()
     sites, notes = stated.of_patients(patients.ids, table.source) if stated else (None, [])
 
     covariates = None

@@ -44,7 +44,25 @@ class TextEncoding(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RoleOptions(TextEncoding):
+class PatientColumn(TextEncoding):
+    """Where a feature table or a manifest names its patients."""
+
+    patient: str | None = option(
+        None,
+        "The column of patients, or none if every row is from a different patient. By default it "
+        "is found by its name.",
+        metavar="COLUMN",
+    )
+    patient_pattern: str | None = option(
+        None,
+        "A regular expression that cuts the patient out of a longer ID.",
+        metavar="REGEX",
+        check=regular_expression,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoleOptions(PatientColumn):
     """Which columns hold the label, the patient and the site, in a feature table or a manifest."""
 
     label: str | None = option(
@@ -57,18 +75,6 @@ class RoleOptions(TextEncoding):
         "A second table with the classes, sites or covariates. Its rows are matched by patient.",
         metavar="TABLE",
         check=as_path,
-    )
-    patient: str | None = option(
-        None,
-        "The column of patients, or none if every row is from a different patient. By default it "
-        "is found by its name.",
-        metavar="COLUMN",
-    )
-    patient_pattern: str | None = option(
-        None,
-        "A regular expression that cuts the patient out of a longer ID.",
-        metavar="REGEX",
-        check=regular_expression,
     )
     site: str | None = option(
         None,

@@ -56,6 +56,13 @@ class Table(Frame):
         return self.texts(self.require(name)).tolist()
 
 
+class TableInMemory(Table):
+    """A table that was never a file. Its `lines` count its rows from 0."""
+
+    def row(self, row: int) -> str:
+        return f"row {self.lines[row]}"
+
+
 def is_named_like_a_table(path: Path) -> bool:
     """Tell a table from an image by its suffix, where a path could be either.
 

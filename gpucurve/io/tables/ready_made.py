@@ -7,7 +7,7 @@ import numpy as np
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError, keyword
-from gpucurve.io.tables.categories import Categories
+from gpucurve.io.tables.categories import Categories, categorise_required
 from gpucurve.io.tables.frame import Frame, Texts
 from gpucurve.io.tables.identifiers import Identifies
 from gpucurve.io.tables.options import NO_COLUMN, RoleOptions, is_none
@@ -20,6 +20,19 @@ from gpucurve.io.tables.suspects import Suspects
 def with_sites(dataset: Dataset, sites: Any) -> Dataset:
     """Return the dataset with these sites, one for each row, in place of its own."""
     return _at_sites(dataset, given_sites(vector("sites", sites, dataset.labels)))
+
+
+def with_cases(dataset: Dataset, frame: Frame) -> Dataset:
+    """Return a table's dataset with the cases in its column ``case``, if it has one.
+
+    Patients may number their cases alike, so a case is known by its patient too.
+    """
+    if (column := frame.find("case")) is None:
+        return dataset
+    cases = categorise_required(frame, column, frame.texts(column), "case")
+    pairs, index = np.unique([dataset.patient_index, cases.codes], axis=1, return_inverse=True)
+    names = tuple(cases.names[code] for code in pairs[1])
+    return replace(dataset, case_index=index.ravel(), case_names=names)
 
 
 def with_roles(dataset: Dataset, roles: RoleOptions, source: str, *, check_rows: bool) -> Dataset:

@@ -1,6 +1,7 @@
 """Make a dataset from a table that was read from a file, or from arrays in memory."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -118,6 +119,25 @@ def frame_of_dataframe(X: Any) -> Frame:
             key = ("index" if X.index.nlevels == 1 else f"level_{level}") if name is None else name
             index[f"index_level_{level}" if key in columns else str(key)] = _column(values)
     return Frame(source="X", columns=index | columns, n_rows=len(X), index=tuple(index))
+
+
+def table_of_dataframe(X: Any, source: str = "The DataFrame") -> "Table":
+    """Treat a DataFrame as a table in the working folder, from which any paths in it start."""
+    from gpucurve.io.tables.reading import TableInMemory
+
+    texts = {name: own for name, own in X.items() if own.dtype.kind not in NUMERIC_KINDS}
+    X = X.copy(deep=False)
+    for name, own in texts.items():
+        X[name] = own.astype(object).where(own.notna(), "")
+    frame = frame_of_dataframe(X)
+    return TableInMemory(
+        source=source,
+        path=Path(source),
+        columns=frame.columns,
+        index=frame.index,
+        n_rows=len(frame),
+        lines=np.arange(len(frame)),
+    )
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

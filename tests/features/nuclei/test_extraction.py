@@ -153,5 +153,5 @@ def test_a_study_tells_order_from_disorder(cohort, tmp_path, capsys):
     assert main(["extract", str(cohort.manifest), "-o", str(path), "--features", "grading"]) == 0
     study = gpucurve.run(path, classifiers="knn", repeats=5, permutations=0, engine="sklearn")
 
-    assert "12 nuclei graphs with 12 features" in capsys.readouterr().out
+    assert "12 cases with 12 features" in capsys.readouterr().out
     assert study.curves["knn"].mean_error[-1] < 0.1
