@@ -41,7 +41,7 @@ def timed(data, kind, engine, repeats, permutations):
         *data, classifiers=kind, sizes=[38, 39, 40], engine=engine, workers=1,
         repeats=repeats, permutations=permutations,
     )  # fmt: skip
-    return (time.perf_counter() - start) / (3 * repeats * (1 + permutations)), study
+    return (time.perf_counter() - start) / study.record.n_fits, study
 
 
 def row(data, kind, repeats=50, permutations=50):
@@ -50,8 +50,11 @@ def row(data, kind, repeats=50, permutations=50):
     few = 1 if kind in ("forest", "boost") else min(repeats, 10)
     cpu, expected = timed(data, kind, "cpu", few, permutations)
     cuda, got = timed(data, kind, "cuda", repeats, permutations)
-    ours, theirs = (study.record.counts for study in (got, expected))
-    difference = np.abs(ours.missed[:, :, :few] - theirs.missed).sum() / theirs.tested.sum()
+    ours, theirs = (study.record.mistakes for study in (got, expected))
+    difference = (
+        np.abs(ours.missed[:, :, : theirs.missed.shape[2]] - theirs.missed).sum()
+        / theirs.tested.sum()
+    )
     assert difference < 0.005, f"{kind}: the counts of mistakes differ by {difference:.2%} of rows"
     against_cuml = "-"
     if find_spec("cuml") and kind not in ("c45", "boost"):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+
 import gpucurve
 
 
@@ -12,12 +13,28 @@ def assert_texture_equals_the_cpu(image, size, levels):
         np.testing.assert_allclose(got, expected, rtol=1e-5, atol=1e-5)
 
 
-def assert_extraction_equals_the_cpu(cohort, unit, image, **options):
-    shape = image.shape if unit == "pixel" else image.shape[:2]
-    cohort.add(image, mask=(np.indices(shape)[-1] < shape[-1] // 2).astype(np.uint8))
+def write_cohort(folder, images):
+    """Return the manifest of some images whose left halves are marked."""
+    import tifffile
+
+    lines = ["image,mask"]
+    for number, image in enumerate(images):
+        shape = image.shape[:2] if image.shape[-1] == 3 else image.shape
+        mask = (np.indices(shape)[-1] < shape[-1] // 2).astype(np.uint8)
+        for name, values in (("image", image), ("mask", mask)):
+            layout = {"imagej": True, "metadata": {"axes": "ZYX"}} if len(shape) == 3 else {}
+            tifffile.imwrite(folder / f"{name}{number}.tif", values, **layout)
+        lines.append(f"image{number}.tif,mask{number}.tif")
+    (manifest := folder / "manifest.csv").write_text("\n".join(lines))
+    return manifest
+
+
+def assert_extraction_equals_the_cpu(folder, unit, image, **options):
+    manifest = write_cohort(folder, [image])
 
     got, expected = (
-        cohort.extract(unit, features="all", engine=e, **options) for e in ("cuda", "cpu")
+        gpucurve.extract(manifest, unit, features="all", engine=e, workers=1, **options)
+        for e in ("cuda", "cpu")
     )
 
     assert (got.settings["engine"], expected.settings["engine"]) == ("cuda", "cpu")

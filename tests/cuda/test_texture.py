@@ -27,9 +27,7 @@ def test_simulated_lanes_give_the_texture_of_the_cpu(install_gpu, n_lanes, level
 def test_a_simulated_extraction_equals_the_cpu(install_gpu, tmp_path, unit):
     gpu = install_gpu(SimulatedGpu())
 
-    assert_extraction_equals_the_cpu(
-        Cohort(tmp_path), unit, IMAGES[unit], region_size=6, rows_per_class=5
-    )
+    assert_extraction_equals_the_cpu(tmp_path, unit, IMAGES[unit], region_size=6, rows_per_class=5)
 
     assert gpu.launched
 

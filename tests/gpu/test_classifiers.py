@@ -8,7 +8,7 @@ import pytest
 
 import gpucurve
 from gpucurve.classifiers import SPECS
-from tests.kernels.problems import problem
+from tests.kernels.problems import TUNED, problem
 
 pytestmark = pytest.mark.gpu
 
@@ -30,6 +30,12 @@ def test_cuda_agrees_with_the_cpu(name, shape, class_weight):
     assert agreement("cuda", name, shape, class_weight=class_weight) >= 0.995
 
 
+@pytest.mark.parametrize("name", TUNED)
+@pytest.mark.parametrize("shape", [(60, 8, 2), (200, 12, 3)])
+def test_selection_and_tuning_agree_with_the_cpu(name, shape):
+    assert agreement("cuda", name, shape) >= 0.995
+
+
 @pytest.mark.skipif(not find_spec("cuml"), reason="needs cuML")
 @pytest.mark.parametrize("name", ["svm-linear", "svm-rbf", "knn", "logistic:C=1", "lasso:C=1"])
 @pytest.mark.parametrize("shape", SHAPES[2:])
@@ -46,6 +52,21 @@ def test_a_study_of_cupy_arrays_agrees_with_the_cpu(real_gpu):
 
     for name, curve in expected.curves.items():
         np.testing.assert_allclose(got.curves[name].mean_error, curve.mean_error, atol=0.005)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_counts_of_auc_and_dice_agree_with_the_cpu(n_classes):
+    X, (y,), _, _ = problem(1200, 6, n_classes, n_sets=1)
+    data = X, y, np.arange(1200) // 100
+    options = {"classifiers": "svm-rbf,logistic,lasso,knn", "repeats": 10, "metric": "dice"}
+
+    got, expected = (gpucurve.run(*data, engine=it, **options).record for it in ("cuda", "cpu"))
+
+    for name in ("confusion", "training", "ranked", "overlap"):
+        ours, theirs = getattr(got.counts, name), getattr(expected.counts, name)
+        assert np.nansum(abs(ours - theirs)) <= 0.005 * np.nansum(theirs), name
+    difference = abs(got.mistakes.missed - expected.mistakes.missed).sum()
+    assert difference <= 0.005 * expected.mistakes.missed.sum()
 
 
 def test_another_stream_gives_the_same_answer(real_gpu):
