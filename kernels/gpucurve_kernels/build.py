@@ -32,16 +32,15 @@ class Builder:
 
     def _linked(self, routine: Any) -> FunctionType:
         """Return a copy of a function whose global names stand for this target's versions."""
-        space = dict(routine.__globals__)
+        space = routine.__globals__ | dict(self._primitives)
         for name in routine.__code__.co_names:
-            if name in space:
-                value = self._primitives.get(name, space[name])
-                space[name] = self._routine(value) if _is_routine(value) else value
+            if _is_routine(value := space.get(name)):
+                space[name] = self._routine(value)
         copy = FunctionType(routine.__code__, space)
         copy.__dict__.update(routine.__dict__)
         # Numba names a cache file after the function, and looks for edits in that function's
         # own file alone. With this name, an edit to any routine gives a new cache entry.
-        copy.__qualname__ = f"{routine.__name__}_{self._label}_{_source_hash()}"
+        copy.__qualname__ = f"{routine.__name__}_{self._label}_{source_hash()}"
         return copy
 
 
@@ -50,6 +49,7 @@ def _is_routine(value: object) -> bool:
 
 
 @functools.cache
-def _source_hash() -> str:
+def source_hash() -> str:
+    """Return a hash of all the kernels' sources."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

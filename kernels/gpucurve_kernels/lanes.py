@@ -7,13 +7,14 @@ A kernel is a plain Python function. It is run by several *teams*, which share o
         for row in range(lane(), n_rows, LANES):
             ...
 
-On a GPU a team is a warp. On a CPU there is one team of one lane, so the compiler sees plain
-loops and vectorises them. `build` swaps the names below for each target's own.
+On a GPU a team is a warp, or a few. On a CPU there is one team of one lane, so the compiler sees
+plain loops and vectorises them. `build` swaps the names below for each target's own.
 
 Rules for a kernel:
 
 - It allocates nothing. The caller supplies outputs, and scratch space for each team.
 - Its arguments are arrays, numbers and tuples of those. CUDA cannot pass None to a launch.
+- A `range` yields no negative number.
 - All lanes of a team reach every `sync` and ``*_of_lanes`` call together.
 - A `sync` stands between one lane's write and another's read, and between a read and a rewrite.
 - Ties break by index, so that the number of lanes cannot change an answer.
@@ -108,3 +109,15 @@ def any_order[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     """Let the CPU build reorder this routine's floating-point sums, so that they vectorise."""
     routine.__dict__["any_order"] = True
     return routine
+
+
+def crowded[Routine: Callable[..., Any]](kernel: Routine) -> Routine:
+    """Allow this kernel more of a GPU's registers than the others, at the price of fewer teams."""
+    kernel.__dict__["crowded"] = True
+    return kernel
+
+
+@inlined
+def rough_ratio(top: Scalar, bottom: Scalar) -> Scalar:
+    """Divide two float32s where the last two bits do not matter, which spares a GPU a branch."""
+    return top / bottom

@@ -10,7 +10,18 @@ import numpy as np
 
 from gpucurve_kernels.drawing import TESTING, TRAINING, Drawn, Groups, Splits, whole_weight
 from gpucurve_kernels.fits import Predictions
-from gpucurve_kernels.lanes import LANES, Array, add_to, inlined, int64, lane, sync, team, teams
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    add_to,
+    float64,
+    inlined,
+    int64,
+    lane,
+    sync,
+    team,
+    teams,
+)
 from gpucurve_kernels.target import Target
 
 N_MARGINS = 256
@@ -95,7 +106,7 @@ def count_predictions(
             if tally.margins.shape[4]:
                 marked, margin = best_marked(scores[subset, place])
                 bins = tally.margins[own, patient, marked - 1, int64(marked == label)]
-                add_to(bins, margin_bin(margin), weight)
+                add_to(bins, margin_bin(float64(margin)), weight)
         sync()
         first = splits.n_patients[batch, TRAINING]
         for place in range(first + lane(), first + splits.n_patients[batch, TESTING], LANES):

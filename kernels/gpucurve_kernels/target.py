@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,18 @@ class Target:
         The size of the pieces in which a large temporary array is computed.
     part_bytes : int
         The memory for a group of fits that are solved together, and visited many times.
+    seconds_to_start : float
+        How long this process waited for the target's libraries and driver.
+    turn : context manager
+        Threads that share a GPU hold this while they use it, so that their memory does not add up.
     """
 
     xp: Any = np
     lanes = 1
     chunk_bytes = 2**21
     part_bytes = 2**23
+    seconds_to_start = 0.0
+    turn: AbstractContextManager[Any] = nullcontext()
 
     def __init__(self) -> None:
         self._built: dict[Kernel, Any] = {}
@@ -89,8 +96,12 @@ class Target:
                     raise
                 n_teams //= 2
 
-    def launch(self, kernel: Kernel, n_teams: int, *arguments: Any) -> None:
-        """Run a kernel on arrays of `xp`, scalars, and named tuples of those."""
+    def launch(self, kernel: Kernel, n_teams: int, *arguments: Any, loop: int = 0) -> None:
+        """Run a kernel on arrays of `xp`, scalars, and named tuples of those.
+
+        A kernel whose scratch space does not depend on `lanes` may give the length of the `loop`
+        that its lanes share. For a long one, a GPU makes its teams wider.
+        """
         built = self.built(kernel)
         if not built.overloads:
             from gpucurve_kernels.cpu_compiler import first_call
@@ -103,17 +114,18 @@ class Target:
         """Return an array of `xp` as a NumPy array."""
         return array
 
+    def fetch(self, arrays: list[Array]) -> list[np.ndarray]:
+        """Return several arrays of one dtype as NumPy arrays."""
+        return arrays
+
     def built(self, kernel: Kernel) -> Any:
-        """Return this target's copy of a kernel. Numba compiles it on its first call."""
+        """Return the CPU's copy of a kernel. Numba compiles it on its first call."""
         with self._lock:
             if kernel not in self._built:
-                self._built[kernel] = self._build(kernel)
+                from gpucurve_kernels.cpu_compiler import BUILDER
+
+                self._built[kernel] = BUILDER.build(kernel)
             return self._built[kernel]
-
-    def _build(self, kernel: Kernel) -> Any:
-        from gpucurve_kernels.cpu_compiler import BUILDER
-
-        return BUILDER.build(kernel)
 
 
 CPU = Target()

@@ -8,7 +8,7 @@ Haralick, Shanmugam and Dinstein, "Textural features for image classification", 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,14 +83,15 @@ def haralick(target: Target, grey: Array, *, levels: int, size: int, stride: int
     bits = levels.bit_length()
     n_cells = (levels + 1) << bits
     n_filled = min(n_cells, size * size) + 1
-    n_teams = target.n_teams(
-        math.ceil(n_rows * n_columns / target.lanes),
-        scratch_bytes=4 * target.lanes * (n_cells + n_filled + 4 * levels + 32),
-    )
-    n_lanes = n_teams * target.lanes
     lengths = (n_cells, n_filled, levels + 1, 2 * levels + 1, levels)
-    counts = [xp.zeros((n_lanes, length), np.uint32) for length in lengths]
-    scratch = Scratch._make([*counts, xp.zeros((n_lanes, N_STATISTICS))])
+    layouts: list[tuple[Any, ...]] = [(np.uint32, target.lanes, length) for length in lengths]
+    layouts.append((np.float64, target.lanes, N_STATISTICS))
+    affordable = max(target.chunk_bytes // (4 * target.lanes * sum(lengths)), 1)
+    n_teams, arrays = target.scratch(
+        min(math.ceil(n_rows * n_columns / target.lanes), affordable),
+        **dict(zip(Scratch._fields, layouts, strict=True)),
+    )
+    scratch = Scratch._make(array.reshape(-1, array.shape[2]) for array in arrays.values())
 
     count = np.arange(2.0 * size * size)
     tables = Tables(

@@ -1,79 +1,107 @@
-"""Compile kernels for a GPU that is not here, with the argument types that real launches have."""
+"""Run the real launch path, down to the machine code, for a GPU that is not here."""
 
 import re
-import subprocess
 from dataclasses import dataclass
-from importlib import metadata
 from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
+from gpucurve_kernels import cache
 from gpucurve_kernels.cuda import CudaTarget
-from gpucurve_kernels.target import CPU, Target
+from gpucurve_kernels.target import Target
 
 
 @dataclass(frozen=True)
 class Report:
+    name: str
+    lanes: int
     ptx: str
     registers: int
     spilled_bytes: int
+
+    @property
+    def resident_warps(self):
+        """A multiprocessor has 65,536 registers, and holds at most 32 blocks and 64 warps."""
+        warps = self.lanes // 32
+        return warps * min(2**16 // (self.lanes * -(-self.registers // 8) * 8), 32, 64 // warps)
 
     def float64_steps(self):
         """Return the PTX instructions that do double-precision arithmetic."""
         return re.findall(r"\b(?:add|sub|mul|fma|div|rcp|sqrt|max|min)\.[\w.]*f64\b", self.ptx)
 
 
-def marshal(value):
-    """Have numba-cuda's own launcher pack all but the arrays, which would need a device."""
-    from numba.cuda.dispatcher import _Kernel
-    from numba.cuda.typing.typeof import typeof
+class DriverlessGpu(CudaTarget):
+    """Compiles and packs as on a device. In place of running, it checks the parameters' sizes."""
 
+    def __init__(self, capability="90"):
+        device = SimpleNamespace(
+            attributes={"MultiProcessorCount": 132},
+            compute_capability=capability,
+            mem_info=(2**36, 2**36),
+        )
+        runtime = SimpleNamespace(runtimeGetVersion=lambda: 0)
+        cuda = SimpleNamespace(Device=lambda: device, Module=lambda: self, runtime=runtime)
+        super().__init__(SimpleNamespace(cuda=cuda))
+        self.reports = []
+
+    def _load(self, kernel, kinds, lanes):
+        from gpucurve_kernels import cuda_compiler
+
+        def compile_kernel(*arguments, real=cuda_compiler.compile_kernel):
+            compiled = real(*arguments)
+            report = Report(
+                name=f"{kernel.__module__.removeprefix('gpucurve_kernels.')}.{kernel.__name__}",
+                lanes=lanes,
+                ptx=compiled.ptx,
+                registers=int(re.search(r"[Uu]sed (\d+) registers", compiled.log)[1]),
+                spilled_bytes=int(re.search(r"(\d+) bytes spill stores", compiled.log)[1]),
+            )
+            self.reports.append(report)
+            return compiled
+
+        # Numba asks the driver for a device as soon as one compiled function calls another.
+        device = SimpleNamespace(
+            compute_capability=divmod(int(self._device.compute_capability), 10)
+        )
+        with (
+            mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device),
+            mock.patch.object(cuda_compiler, "compile_kernel", compile_kernel),
+            mock.patch.multiple(cache, recall=lambda name: None, keep=lambda name, content: None),
+        ):
+            return super()._load(kernel, kinds, lanes)
+
+    def load(self, cubin):
+        assert cubin.startswith(b"\x7fELF")
+
+    def get_function(self, name):
+        declared = re.search(rf"\.entry {name}\((.*?)\)", self.reports[-1].ptx, re.DOTALL)[1]
+        expected = [int(bits) // 8 for bits in re.findall(r"\.param \.\w(\d+)", declared)]
+
+        def check(grid, block, parameters, shared_bytes):
+            assert [np.asarray(it).itemsize for it in parameters] == expected, name
+
+        return check
+
+
+def as_on_device(value):
+    """Give arrays the attributes by which CuPy's are launched."""
     if isinstance(value, tuple):
-        for item in value:
-            marshal(item)
-    elif not isinstance(value, np.ndarray):
-        _Kernel._prepare_args(SimpleNamespace(extensions=[]), typeof(value), value, 0, [], [])
+        items = map(as_on_device, value)
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    if not isinstance(value, np.ndarray):
+        return value
+    fields = {it: getattr(value, it) for it in ("dtype", "flags", "itemsize", "shape", "size")}
+    return SimpleNamespace(
+        **fields, strides=value.strides, data=SimpleNamespace(ptr=value.ctypes.data)
+    )
 
 
-def launches_of(work):
-    """Run `work` on the CPU, and return each different launch: (kernel, argument types)."""
-    from numba.cuda.typing.typeof import typeof
+def also_launched_on(gpu):
+    """Return a context in which every launch on the CPU goes to `gpu` as well."""
 
-    seen, launch = {}, Target.launch
-
-    def record(target, kernel, n_teams, *arguments):
-        marshal(arguments)
-        seen[kernel, tuple(map(typeof, arguments))] = None
+    def both(target, kernel, n_teams, *arguments, launch=Target.launch, loop=0):
+        gpu.launch(kernel, n_teams, *as_on_device(arguments), loop=loop)
         launch(target, kernel, n_teams, *arguments)
 
-    with mock.patch.object(type(CPU), "launch", record):
-        work()
-    return list(seen)
-
-
-def compile_for(kernel, signature, capability, folder):
-    """Build a kernel as `CudaTarget` does, write its PTX, and have ptxas assemble that."""
-    from numba import cuda
-
-    # Numba asks the driver for a device as soon as one compiled function calls another.
-    device = SimpleNamespace(compute_capability=capability)
-    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):
-        function = CudaTarget(np, cuda).built(kernel).py_func
-        ptx, _ = cuda.compile_ptx(function, signature, cc=capability)
-    (source := folder / "kernel.ptx").write_text(ptx)
-    (ptxas,) = (f.locate() for f in metadata.files("nvidia-cuda-nvcc") if f.stem == "ptxas")
-    command = [
-        ptxas,
-        "-v",
-        "-arch=sm_{}{}".format(*capability),
-        source,
-        "-o",
-        folder / "kernel.cubin",
-    ]
-    log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    return Report(
-        ptx=ptx,
-        registers=int(re.search(r"Used (\d+) registers", log)[1]),
-        spilled_bytes=sum(map(int, re.findall(r"(\d+) bytes spill stores", log))),
-    )
+    return mock.patch.object(Target, "launch", both)

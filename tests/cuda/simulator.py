@@ -1,4 +1,4 @@
-"""Stand-ins for ``cupy`` and ``numba.cuda``, under which the real `CudaTarget` runs with no GPU.
+"""Stand-ins for ``cupy`` and ``numba.cuda``, under which `CudaTarget` runs with no GPU.
 
 Numba's own simulator has no warp shuffles, and takes seconds for a dozen rows. Here each lane is
 a greenlet that runs the kernel's Python source until its next `syncwarp` or shuffle.
@@ -9,6 +9,7 @@ a greenlet that runs the kernel's Python source until its next `syncwarp` or shu
 - Device arrays are NumPy arrays of another class, and mixing the two kinds raises an error.
 """
 
+import functools
 import random
 from types import SimpleNamespace
 
@@ -16,6 +17,8 @@ import greenlet
 import numpy as np
 import scipy.ndimage
 
+from gpucurve_kernels import warp
+from gpucurve_kernels.build import Builder
 from gpucurve_kernels.cuda import CudaTarget
 
 
@@ -32,6 +35,11 @@ def _unwrapped(value):
     if type(value) is np.ndarray and value.ndim:
         raise TypeError("A host array was used where CuPy needs a device array.")
     return value.view(np.ndarray) if isinstance(value, DeviceArray) else value
+
+
+def on_host(arguments):
+    """Return a launch's arguments as NumPy arrays, and refuse any that is one already."""
+    return _each(arguments, _unwrapped)
 
 
 def _wrapped(value):
@@ -68,7 +76,6 @@ class FakeCupy:
         )
         self.cuda = SimpleNamespace(
             Device=lambda: device,
-            get_current_stream=lambda: SimpleNamespace(ptr=0),
             runtime=SimpleNamespace(getDeviceProperties=lambda _: {"name": b"a simulated GPU"}),
         )
 
@@ -101,17 +108,16 @@ class FakeCuda:
     def __init__(self):
         self.threadIdx, self.blockIdx, self.gridDim = (SimpleNamespace(x=0) for _ in range(3))
         self.atomic = SimpleNamespace(add=self._add)
-        self.launched = []
+        self.libdevice = SimpleNamespace(fast_fdividef=lambda top, bottom: top / bottom)
+        self._shared = {}
+        self.shared = SimpleNamespace(array=lambda size, kind: self._shared)
         self._random = random.Random(0)
-
-    def jit(self, device=False, cache=False):
-        return (lambda routine: routine) if device else (lambda kernel: _Launcher(self, kernel))
-
-    def as_cuda_array(self, array, sync):
-        return SimpleNamespace(on_device=array.view(np.ndarray))
 
     def syncwarp(self, mask):
         greenlet.getcurrent().parent.switch(("syncwarp", None))
+
+    def syncthreads(self):
+        greenlet.getcurrent().parent.switch(("syncthreads", None))
 
     def shfl_xor_sync(self, mask, value, distance):
         values = greenlet.getcurrent().parent.switch((f"shuffle {distance}", value))
@@ -143,36 +149,36 @@ class FakeCuda:
             self._random.shuffle(order)
 
 
-class _Launcher:
-    def __init__(self, cuda, kernel):
-        self.cuda, self.kernel = cuda, kernel
-
-    def __getitem__(self, configuration):
-        n_blocks, n_lanes, _ = configuration
-
-        def launch(*arguments):
-            arguments = _each(arguments, lambda it: getattr(_unwrapped(it), "on_device", it))
-            self.cuda.launched.append((self.kernel.__name__, n_blocks))
-            self.cuda.gridDim.x = n_blocks
-            for self.cuda.blockIdx.x in reversed(range(n_blocks)):
-                self.cuda.run_block(self.kernel, arguments, n_lanes)
-
-        return launch
-
-
 class SimulatedGpu(CudaTarget):
-    """The real target on the stand-ins. With few teams, each has to take several tasks."""
+    """The real target on the stand-ins. With few teams, each has to take several tasks.
 
-    chunk_bytes = 2**14
+    A warp has `lanes` lanes, and a wide team two warps.
+    """
 
     def __init__(self, lanes=4, teams=3, free_bytes=2**30):
-        super().__init__(FakeCupy(free_bytes), FakeCuda())
-        self.lanes, self.teams, self.launched = lanes, teams, self._cuda.launched
+        super().__init__(FakeCupy(free_bytes))
+        self.lanes, self.wide_lanes, self.long_loop = lanes, 2 * lanes, 10 * lanes
+        self.most_teams, self.launched = teams, []
+        self.chunk_bytes, self.part_bytes = min(self.chunk_bytes, 2**14), 2**29
+        self._cuda = FakeCuda()
+        self._build = functools.cache(self._build)
+
+    def _build(self, kernel, lanes):
+        names = warp.PRIMITIVES | {"cuda": self._cuda, "LANES": lanes, "WARP": self.lanes}
+        return Builder(lambda it: it, lambda it: it, names, "simulated").build(kernel)
+
+    def _launch(self, kernel, n_teams, lanes, arguments):
+        self.launched.append((kernel.__name__, n_teams))
+        cuda, built, arguments = (
+            self._cuda,
+            self._build(kernel, lanes),
+            on_host(arguments),
+        )
+        cuda.gridDim.x = n_teams
+        for cuda.blockIdx.x in reversed(range(n_teams)):
+            cuda.run_block(built, arguments, lanes)
 
     @property
     def ndimage(self):
         functions = vars(scipy.ndimage).items()
         return SimpleNamespace(**{name: _on_device(it) for name, it in functions if callable(it)})
-
-    def n_teams(self, n_tasks, scratch_bytes=0):
-        return min(super().n_teams(n_tasks, scratch_bytes), self.teams)

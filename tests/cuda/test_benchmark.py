@@ -12,12 +12,12 @@ ABSENT = "pandas pyarrow matplotlib rich hypothesis greenlet PIL tifffile Simple
 
 
 @pytest.mark.simulator
-def test_a_row_of_the_table(simulated_gpu, monkeypatch):
-    monkeypatch.setattr(gpu, "find_spec", lambda name: None)
+def test_a_row_of_the_table(simulated_gpu):
+    options = gpu.PAPER | {"classifiers": "knn", "repeats": 2, "permutations": 1}
 
-    cells = gpu.row(gpu.pilot(42, 1), "knn", repeats=2, permutations=1).split(" | ")
+    cells = gpu.study_row("A table", (8, 1, 2), options).split(" | ")
 
-    assert len(cells) == 6
+    assert len(cells) == 5
     assert simulated_gpu.launched
 
 
@@ -27,7 +27,8 @@ import sys
 sys.modules.update(dict.fromkeys({ABSENT.split()}))
 import gpucurve, numpy, pytest
 from benchmarks import gpu
-assert gpu.timed(gpu.pilot(42, 2), "knn", "cpu", 1, 1)[1].curves
+assert gpu.run((12, 2, 3), "cpu", gpu.PAPER | dict(classifiers="knn"))[1].curves
+assert gpu.seconds_a_fit("knn", "cpu", 1, 1) > 0
 gpucurve.pixel_texture(numpy.ones((9, 9)))
 options = ["--collect-only", "--disable-plugin-autoload", "--confcutdir=tests/gpu"]
 sys.exit(pytest.main([*options, "tests/gpu"]))

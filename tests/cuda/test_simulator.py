@@ -1,5 +1,6 @@
 """The `cuda` engine's own host code and kernel source, on simulated lanes."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,8 @@ from tests.kernels.problems import EVERY_KIND, TUNED, fits_of, predict, problem,
 
 pytestmark = pytest.mark.simulator
 
+NO_PROBES = {"protocol": "paper", "sizes": [3, 5, 6]}  # so only the named classifier runs
+
 
 @pytest.mark.parametrize("name", EVERY_KIND)
 @pytest.mark.parametrize(
@@ -34,6 +37,18 @@ def test_cooperating_lanes_equal_the_cpu(name, n_lanes, n_rows, n_features, n_cl
 
     np.testing.assert_array_equal(got.classes.get(), expected.classes)
     np.testing.assert_allclose(got.scores.get(), expected.scores, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["svm-linear", "svm-rbf", "logistic:C=1", "lasso:C=1"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_teams_of_several_warps_equal_the_cpu(name, n_classes):
+    data = problem(40, 3, n_classes, n_sets=2, n_test=40)[:3]
+    gpu = SimulatedGpu(lanes=2)
+    gpu.long_loop = 1
+
+    got = predict(name, fits_of(*data, gpu.xp), KernelEngine("cuda", gpu))
+
+    np.testing.assert_array_equal(got.classes.get(), predict(name, fits_of(*data)).classes)
 
 
 @pytest.mark.parametrize("name", TUNED)
@@ -100,11 +115,11 @@ def test_the_simulator_notices_a_missing_or_a_divergent_sync():
 def test_every_primitive_has_a_cuda_version():
     from gpucurve_kernels.warp import PRIMITIVES
 
-    functions = {
-        n for n, it in vars(lanes).items() if getattr(it, "__module__", "") == lanes.__name__
-    }
+    functions = {name for name, _ in inspect.getmembers(lanes, inspect.isfunction)}
 
-    assert functions - {"inlined", "merged", "any_order", "Routine"} == set(PRIMITIVES)
+    assert functions - {"inlined", "merged", "any_order", "crowded", "__annotate__"} == set(
+        PRIMITIVES
+    )
 
 
 def small_study(engine, **options):
@@ -127,18 +142,23 @@ def test_a_whole_study_equals_the_cpus(simulated_gpu, protocol):
     got, expected = small_study("cuda", **options), small_study("cpu", **options)
 
     np.testing.assert_array_equal(got.record.mistakes.missed, expected.record.mistakes.missed)
-    np.testing.assert_array_equal(got.record.counts.confusion, expected.record.counts.confusion)
+    for name, counts in vars(expected.record.counts).items():
+        np.testing.assert_array_equal(getattr(got.record.counts, name), counts, name)
     assert got.summary()["engine"] == "cuda"
     assert set(got.curves) == set(EVERY_KIND)
     assert {name.partition(":")[0] for name in EVERY_KIND} == set(SPECS)
 
 
-def test_features_go_up_once_and_a_size_is_one_launch(simulated_gpu):
-    small_study("cuda", classifiers="c45", rows_per_patient=1)
+def test_features_go_up_once_and_only_sums_come_back(install_gpu):
+    few, many = SimulatedGpu(), SimulatedGpu()
 
-    assert simulated_gpu.xp.sent.count((27, 3)) == 1
-    assert not [shape for shape in simulated_gpu.xp.fetched if np.prod(shape) > 200]
-    assert [name for name, _ in simulated_gpu.launched].count("standardise") == 3
+    for gpu, repeats in ((few, 2), (many, 6)):
+        install_gpu(gpu)
+        small_study("cuda", classifiers="c45", repeats=repeats, permutations=0, **NO_PROBES)
+
+    assert many.xp.sent.count((27, 3)) == 1
+    assert many.xp.fetched == few.xp.fetched
+    assert len(many.launched) == len(few.launched)
 
 
 def test_stacks_are_sized_to_the_free_memory(install_gpu):
@@ -150,7 +170,7 @@ def test_stacks_are_sized_to_the_free_memory(install_gpu):
     assert got.to_frame().equals(small_study("cpu", classifiers="knn").to_frame())
 
 
-@pytest.mark.parametrize("limit", [1600, 2500])
+@pytest.mark.parametrize("limit", [1400, 2500])
 def test_out_of_memory_means_a_smaller_launch(simulated_gpu, monkeypatch, limit):
     zeros, refused = simulated_gpu.xp.zeros, []
 
@@ -162,10 +182,10 @@ def test_out_of_memory_means_a_smaller_launch(simulated_gpu, monkeypatch, limit)
 
     monkeypatch.setattr(simulated_gpu.xp, "zeros", scarce, raising=False)
 
-    got = small_study("cuda", classifiers="tree")
+    got = small_study("cuda", classifiers="tree", **NO_PROBES)
 
     assert refused
-    assert got.to_frame().equals(small_study("cpu", classifiers="tree").to_frame())
+    assert got.to_frame().equals(small_study("cpu", classifiers="tree", **NO_PROBES).to_frame())
 
 
 def test_device_arrays_are_accepted(simulated_gpu):
@@ -183,7 +203,7 @@ def test_device_arrays_are_accepted(simulated_gpu):
 
 
 def test_a_launch_is_never_larger_than_the_device_or_its_memory():
-    gpu = SimulatedGpu(free_bytes=1000)
+    gpu = SimulatedGpu(teams=32, free_bytes=1000)
 
     assert CudaTarget.n_teams(gpu, 10**6) == 32
     assert CudaTarget.n_teams(gpu, 10**6, scratch_bytes=100) == 4

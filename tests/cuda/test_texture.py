@@ -1,10 +1,9 @@
-"""Texture and extraction on the `cuda` engine: simulated and compiled."""
+"""Texture and extraction on the `cuda` engine, simulated."""
 
+import numpy as np
 import pytest
 
-import gpucurve
-from gpucurve_kernels import texture
-from tests.cuda.compiling import compile_for, launches_of
+from gpucurve_kernels.texture import haralick
 from tests.cuda.image_checks import assert_extraction_equals_the_cpu, assert_texture_equals_the_cpu
 from tests.cuda.simulator import SimulatedGpu
 from tests.image_files import Cohort, left_part, noise, stained
@@ -41,14 +40,15 @@ def test_a_gpu_is_checked_before_it_measures(install_gpu, monkeypatch, tmp_path,
         monkeypatch.setattr(gpu.xp, "hypot", gpu.xp.add, raising=False)
         assert "disagreed with the CPU" in cohort.refusal(engine="cuda")
     else:
-        assert cohort.extract(engine="auto").settings["engine"] == "cuda"
+        assert cohort.extract(engine="cuda").settings["engine"] == "cuda"
 
 
-@pytest.mark.ptx
-@pytest.mark.parametrize("capability", [(8, 0), (9, 0)])
-def test_the_texture_kernel_assembles_without_spills(capability, tmp_path):
-    pytest.importorskip("numba_cuda", reason='needs the "ptx" extra')
-    ((kernel, signature),) = launches_of(lambda: gpucurve.pixel_texture(noise(8, 8)))
+@pytest.mark.parametrize("levels", [32, 256])
+def test_the_scratch_space_of_a_large_image_is_bounded(levels):
+    gpu, scratch = SimulatedGpu(lanes=32, teams=4224, free_bytes=2**36), []
+    gpu.chunk_bytes = 2**25
+    gpu.launch = lambda kernel, n_teams, *arguments: scratch.extend(arguments[3])
 
-    assert kernel is texture.describe_windows
-    assert compile_for(kernel, signature, capability, tmp_path).spilled_bytes == 0
+    haralick(gpu, gpu.xp.zeros((2048, 2048), np.uint16), levels=levels, size=5, stride=5)
+
+    assert 0.4 < sum(array.nbytes for array in scratch) / gpu.chunk_bytes < 1.1

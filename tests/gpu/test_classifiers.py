@@ -75,23 +75,10 @@ def test_another_stream_gives_the_same_answer(real_gpu):
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.parametrize("tool", ["memcheck", "synccheck"])
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
 def test_compute_sanitizer_is_clean(tool):
-    # Without CuPy's pool each array is an allocation of its own, whose bounds the tool can see.
-    code = (
-        "import cupy, numpy as np, gpucurve; cupy.cuda.set_allocator(None);"
-        "X = np.random.default_rng(0).normal(size=(70, 3));"
-        "gpucurve.run(X, np.arange(70) % 3, classifiers='all', repeats=2, permutations=1,"
-        " sizes=[5, 20, 60], engine='cuda')"
-    )
-    command = [
-        "compute-sanitizer",
-        f"--tool={tool}",
-        "--error-exitcode=9",
-        sys.executable,
-        "-c",
-        code,
-    ]
+    options = [f"--tool={tool}", "--error-exitcode=9"]
+    command = ["compute-sanitizer", *options, sys.executable, "-m", "tests.gpu.every_kernel"]
 
     result = subprocess.run(command, capture_output=True, text=True, check=False)
 
@@ -116,3 +103,17 @@ def test_a_trained_model_agrees_with_the_cpus(name):
     )
 
     assert np.mean(abs(got - expected) < 0.02) >= 0.99
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_a_study_agrees_with_the_cpu_at_every_size(name):
+    """The sizes share a launch, so the smaller subsets are mostly padding."""
+    X, (y,), _, _ = problem(400, 40, 3, n_sets=1)
+    options = {"protocol": "paper", "sizes": [6, 40, 290], "repeats": 4, "permutations": 3}
+
+    got, expected = (
+        gpucurve.run(X, y, classifiers=name, engine=it, **options).record.mistakes
+        for it in ("cuda", "cpu")
+    )
+
+    assert abs(got.missed - expected.missed).sum() <= 0.005 * expected.tested.sum()

@@ -68,7 +68,8 @@ class Solver(ABC):
         self._step: tuple[Any, ...] = (step_one_logit, self._n_teams, state)
         if n_logits > 1:
             self._step = (step_many_logits, self._n_teams, state, space["rows"])
-        target.launch(*self._step)
+        self._n_rows = n_rows
+        target.launch(*self._step, loop=n_rows)
 
     def solve(self, C: Array, tolerance: float, wanted: Array = True) -> None:
         """Solve the `wanted` fits. It and `C` are (n_subsets, n_labellings), or one for all."""
@@ -82,7 +83,7 @@ class Solver(ABC):
             xp.matmul(residuals, rows, out=gradient)
             if not self._choose_directions(float32(tolerance)):
                 break
-            self._target.launch(*self._step)
+            self._target.launch(*self._step, loop=self._n_rows)
 
     def chances(self) -> Array:
         """Return the training rows' probabilities, (n_fits, n_logits, max_train)."""
@@ -100,6 +101,9 @@ class Solver(ABC):
     @abstractmethod
     def _choose_directions(self, tolerance: Scalar) -> bool:
         """Set each unsolved fit's direction and changes. Return whether any is still unsolved."""
+
+    def _any_is_unsolved(self) -> bool:
+        return bool(np.count_nonzero(self._target.to_host(self._state.is_unsolved)))
 
     def _intercepts(self) -> Array:
         return self._state.columns[COEFFICIENTS, :, :, 0]
@@ -124,7 +128,7 @@ class RidgeSolver(Solver):
     def _choose_directions(self, tolerance: Scalar) -> bool:
         target, state = self._target, self._state
         target.launch(ridge_directions, self._n_teams, state, self._factors, tolerance)
-        if is_unsolved := bool(target.xp.count_nonzero(state.is_unsolved)):
+        if is_unsolved := self._any_is_unsolved():
             target.xp.matmul(self._direction, self._basis.columns, out=self._changes)
         return is_unsolved
 
@@ -148,8 +152,9 @@ class LassoSolver(Solver):
         self._target.launch(
             lasso.lasso_directions, self._n_lasso_teams,
             self._state, self._factors, tolerance, self._basis.columns, self._space,
+            loop=self._n_rows,
         )  # fmt: skip
-        return bool(self._target.xp.count_nonzero(self._state.is_unsolved))
+        return self._any_is_unsolved()
 
     def _intercepts(self) -> Array:
         """At the optimum, the odds between two classes that use no feature are their weights'.

@@ -78,5 +78,6 @@ def _improved(target: Target, gram: Array, limit: Array, weight: Array, residual
         smo.improve, 1,
         gram, gram.diagonal().copy(), limit, STEPS_PER_ROW * len(limit),
         weight, residual.astype(np.float32), xp.empty((2, len(limit)), np.float32),
+        loop=len(limit),
     )  # fmt: skip
     return weight

@@ -81,7 +81,7 @@ def solve_unsolved(target: Target, rows: Array, limits: Array, planes: Array) ->
         normal=(np.float64, width, width),
         d_plane=(np.float64, width),
     )
-    target.launch(solve_planes, n_teams, rows, limits, planes, Space(**arrays))
+    target.launch(solve_planes, n_teams, rows, limits, planes, Space(**arrays), loop=n_rows)
 
 
 def solve_planes(rows: Array, limits: Array, planes: Array, space: Space) -> None:

@@ -28,9 +28,11 @@ def fit_linear(target: Target, fits: Fits, *, C: float) -> tuple[Array, Array]:
     if max_steps := smo_budget(n_rows, n_features, fits.n_classes):
         single, grams = fits.once(_grams, target)
         weights, outputs = xp.zeros((2, *limits.shape), np.float32)
-        planes[..., -1:] = run_smo(target, grams, limits, max_steps, OVERSHOOT, weights, outputs)
+        planes[..., -1:] = run_smo(
+            target, grams, fits.n_train, limits, max_steps, OVERSHOOT, weights, outputs
+        )
         planes[..., :-1] = weights @ single
-    if xp.isnan(planes[..., -1]).any():
+    if not max_steps or target.to_host(xp.isnan(planes[..., -1]).any()):
         interior_point.solve_unsolved(target, rows, limits, planes)
     return centre, planes
 

@@ -8,12 +8,11 @@ import numpy as np
 from gpucurve_kernels.fits import Fits, Predictions, Shape, row_chunks
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.svm import smo
+from gpucurve_kernels.svm.smo import ROW_MULTIPLE
 from gpucurve_kernels.target import Target
 
 MAX_GRAM_ROWS = 20_000
 """The most training rows for which a Gram matrix, here of 1.6 GB, is built."""
-
-ROW_MULTIPLE = 8  # padding to whole vectors leaves the solver's loops no scalar remainder
 
 
 def centred_and_padded(target: Target, fits: Fits) -> tuple[Array, Array]:
@@ -50,6 +49,7 @@ def limits_of(xp: Array, fits: Fits, C: float, n_rows: int) -> Array:
 def run_smo(
     target: Target,
     grams: Array,
+    lengths: Array,
     limits: Array,
     max_steps: int,
     overshoot: np.float32,
@@ -64,8 +64,8 @@ def run_smo(
     intercepts = xp.empty((n_subsets, n_problems), np.float32)
     target.launch(
         smo.solve_all, n_teams,
-        grams, grams.diagonal(0, 1, 2).copy(), limits, max_steps, overshoot,
-        weights, outputs, intercepts, space["vectors"],
+        grams, grams.diagonal(0, 1, 2).copy(), lengths, limits, max_steps, overshoot,
+        weights, outputs, intercepts, space["vectors"], loop=n_rows,
     )  # fmt: skip
     return intercepts[..., None]
 

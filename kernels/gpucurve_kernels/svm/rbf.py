@@ -48,10 +48,10 @@ def fit_rbf(
     n_subsets, n_rows, _ = left.shape
     limits = limits_of(xp, fits, C, n_rows)
     if holds_gram(n_rows, limits.shape[1]):
-        weights, intercepts = _on_grams(target, fits.once(_grams, target, gamma), limits)
+        weights, intercepts = _on_grams(target, fits.once(_grams, target, gamma), fits, limits)
     else:
         weights, intercepts = _in_blocks(target, left, right, limits)
-    if xp.isnan(intercepts).any():
+    if np.isnan(target.to_host(intercepts)).any():
         raise ArithmeticError(f"An RBF SVM with C={C:g} did not converge. Use a smaller C.")
     vectors = left[..., :-2]
     if n_subsets == 1 and limits.shape[1] < MANY_PROBLEMS:  # many rows are then no support vector
@@ -99,14 +99,16 @@ def _grams(target: Target, fits: Fits, gamma: float | None) -> Array:
     return _kernel(target, *fits.once(_scaled, target, gamma)[2:])
 
 
-def _on_grams(target: Target, grams: Array, limits: Array) -> tuple[Array, Array]:
+def _on_grams(target: Target, grams: Array, fits: Fits, limits: Array) -> tuple[Array, Array]:
     weights = target.xp.empty(limits.shape, np.float32)
     n_problems = limits.shape[0] * limits.shape[1]
     target.launch(
         smo.start_at_limits, target.n_teams(-(-n_problems // target.lanes)), limits, weights
     )
     outputs = weights @ grams
-    return weights, run_smo(target, grams, limits, MAX_SMO_STEPS, float32(1), weights, outputs)
+    return weights, run_smo(
+        target, grams, fits.n_train, limits, MAX_SMO_STEPS, float32(1), weights, outputs
+    )
 
 
 def _in_blocks(target: Target, left: Array, right: Array, limits: Array) -> tuple[Array, Array]:
@@ -129,7 +131,8 @@ def _extended(xp: Any, points: Array, scale: Array, norm_column: int) -> Array:
 
 def _kernel(target: Target, left: Array, right: Array) -> Array:
     values = left @ right.swapaxes(-1, -2)
-    target.launch(exponentiate, target.n_teams(-(-values.size // RUN)), values.reshape(-1))
+    n_teams = target.n_teams(-(-values.size // RUN))
+    target.launch(exponentiate, n_teams, values.reshape(-1), loop=RUN)
     return values
 
 

@@ -21,6 +21,7 @@ from gpucurve_kernels.lanes import (
     lane,
     max_of_lanes,
     min_of_lanes,
+    rough_ratio,
     sum_of_lanes,
     sync,
     team,
@@ -40,6 +41,7 @@ FLATTEST = float32(1e-12)  # stands in for the curvature between two identical r
 
 # A search keeps the row in the low bits of its score, and so finds both in one pass.
 ROW_MASK = 2**15 - 1
+ROW_MULTIPLE = 8  # padding to whole vectors leaves the solver's loops no scalar remainder
 
 
 def start_at_limits(limits: Array, weights: Array) -> None:
@@ -66,6 +68,7 @@ def start_at_limits(limits: Array, weights: Array) -> None:
 def solve_all(
     grams: Array,
     diagonals: Array,
+    lengths: Array,
     limits: Array,
     max_steps: int,
     overshoot: Scalar,
@@ -79,6 +82,8 @@ def solve_all(
     Parameters
     ----------
     grams, diagonals : float32, (n_subsets, n_rows, n_rows) and (n_subsets, n_rows)
+    lengths : int32, (n_subsets,)
+        The rows that are not padding.
     limits : float64, (n_subsets, n_problems, n_rows)
         Those of a solved problem are overwritten.
     overshoot : float32
@@ -98,8 +103,9 @@ def solve_all(
         for row in range(lane(), len(limit), LANES):
             limit[row] = exact[row]
         start(limit, weight, residual, no_rise, no_fall)
+        used = limit[: -(-lengths[subset] // ROW_MULTIPLE) * ROW_MULTIPLE]
         solved = solve(
-            grams[subset], diagonals[subset], limit, max_steps, overshoot,
+            grams[subset], diagonals[subset], used, max_steps, overshoot,
             weight, residual, no_rise, no_fall,
         )  # fmt: skip
         intercept = intercept_of(exact, weight, residual, no_rise, no_fall) if solved else math.nan
@@ -185,9 +191,8 @@ def solve(
         for row in range(lane(), n_rows, LANES):
             gap = max(float_bits(top - NOISE - residual[row] - no_fall[row]), int32(0))
             curvature = float_bits(own + diagonal[row] - TWO * first[row])
-            gain = (
-                bits_float(gap) * bits_float(gap) / bits_float(max(curvature, float_bits(FLATTEST)))
-            )
+            bend = bits_float(max(curvature, float_bits(FLATTEST)))
+            gain = rough_ratio(bits_float(gap) * bits_float(gap), bend)
             best = max(best, with_row(float_bits(gain), row))
             widest = max(widest, gap)
         if bits_float(max_of_lanes(widest)) < TOLERANCE - NOISE:

@@ -1,12 +1,25 @@
-"""C4.5's pruning, step for step as Weka's J48 does it. One lane runs it.
+"""C4.5's pruning, step for step as Weka's J48 does it.
 
 A subtree is replaced by a leaf, or by its own largest branch, if that is expected to make no more
 errors. The expectation is the upper confidence limit of each leaf's training error.
+
+Every lane follows the walk over the tree, and the first alone changes it. They share out the rows,
+whose passage down each subtree is most of the work.
 """
 
 import math
 
-from gpucurve_kernels.lanes import Array, int64, merged
+from gpucurve_kernels.lanes import (
+    LANES,
+    Array,
+    add_to,
+    int64,
+    lane,
+    max_of_lanes,
+    merged,
+    sum_of_lanes,
+    sync,
+)
 from gpucurve_kernels.trees.branches import branch_limit, count_branches, leaf_of
 from gpucurve_kernels.trees.rows import split_rows
 from gpucurve_kernels.trees.space import (
@@ -40,20 +53,26 @@ def prune(
     nodes, stack, tallies, errors = space.nodes, space.stack, space.tallies, space.errors
     rows, confidence, deviate = space.rows[0, 0], rules.confidence, rules.deviate
     tally_leaves(columns, n_rows, labels, weights, space, n_codes)
-    collapse(n_nodes, nodes, tallies, errors, n_codes)
-
-    stack[0], nodes[0, STAGE], depth = 0, NEW, 1
+    if lane() == 0:
+        collapse(n_nodes, nodes, tallies, errors, n_codes)
+        stack[0], nodes[0, STAGE] = 0, NEW
+    depth = 1
     while depth:
+        sync()
         node = stack[depth - 1]
-        feature, first = nodes[node, FEATURE], nodes[node, CHILD]
-        if feature != LEAF and nodes[node, STAGE] == NEW:
-            depth += pass_rows_to_children(node, columns[feature], stack[depth:], space, n_codes)
+        feature, first, stage = nodes[node, FEATURE], nodes[node, CHILD], nodes[node, STAGE]
+        sync()
+        if feature != LEAF and stage == NEW:
+            if lane() == 0:
+                pass_rows_to_children(node, columns[feature], stack[depth:], space, n_codes)
+            depth += count_branches(feature, n_codes)
             continue
 
         own_rows, spare = rows[nodes[node, START] : nodes[node, STOP]], stack[depth:]
         tally_rows(own_rows, labels, weights, tallies[node])
-        nodes[node, LABEL] = heaviest(tallies[node])
-        as_leaf = errors[node] = expected_errors(tallies[node], confidence, deviate)
+        as_leaf = expected_errors(tallies[node], confidence, deviate)
+        if lane() == 0:
+            nodes[node, LABEL], errors[node] = heaviest(tallies[node]), as_leaf
         if feature != LEAF:
             as_tree, as_branch, largest, most = 0.0, 0.0, int64(first), 0.0
             for child in range(first, first + count_branches(feature, n_codes)):
@@ -63,25 +82,29 @@ def prune(
             n_found = tally_subtree(
                 largest, columns, own_rows, labels, weights, spare, space, n_codes
             )
-            for place in range(n_found):
+            for place in range(lane(), n_found, LANES):
                 if nodes[spare[place], FEATURE] == LEAF:
                     as_branch += expected_errors(tallies[spare[place]], confidence, deviate)
+            as_branch = sum_of_lanes(as_branch)
             if as_leaf < min(as_tree, as_branch) + SLACK:
-                nodes[node, FEATURE] = LEAF
+                if lane() == 0:
+                    nodes[node, FEATURE] = LEAF
             elif as_branch < as_tree + SLACK:  # raise the branch, and prune it anew on these rows
-                nodes[node, FEATURE] = nodes[largest, FEATURE]
-                nodes[node, CHILD], nodes[node, STAGE] = nodes[largest, CHILD], NEW
-                space.thresholds[node] = space.thresholds[largest]
+                if lane() == 0:
+                    nodes[node, FEATURE] = nodes[largest, FEATURE]
+                    nodes[node, CHILD], nodes[node, STAGE] = nodes[largest, CHILD], NEW
+                    space.thresholds[node] = space.thresholds[largest]
                 continue
-            else:
+            elif lane() == 0:
                 errors[node] = as_tree
         depth -= 1
+    sync()
 
 
 def pass_rows_to_children(
     node: int, column: Array, waiting: Array, space: Space, n_codes: Array | None
-) -> int:
-    """Divide a node's rows among its children, list those in `waiting`, and count them."""
+) -> None:
+    """Divide a node's rows among its children, and list those in `waiting`."""
     nodes = space.nodes
     feature, stop, start = nodes[node, FEATURE], int64(nodes[node, STOP]), int64(nodes[node, START])
     n_children = count_branches(feature, n_codes)
@@ -93,7 +116,6 @@ def pass_rows_to_children(
         nodes[child, START], nodes[child, STOP], nodes[child, STAGE] = start, end, NEW
         waiting[branch], start = child, end
     nodes[node, STAGE] = CHILDREN_PRUNED
-    return n_children
 
 
 def tally_leaves(
@@ -101,10 +123,11 @@ def tally_leaves(
 ) -> None:
     """Tally the rows with weight at the leaves, and list them in ``space.rows[0, 0]``."""
     rows, n_used = space.rows[0, 0], 0
-    for row in range(n_rows):
+    for row in range(n_rows if lane() == 0 else 0):
         rows[n_used] = row
         n_used += weights[row] > 0
-    tally_subtree(int64(0), columns, rows[:n_used], labels, weights, space.stack, space, n_codes)
+    used = rows[: max_of_lanes(n_used)]
+    tally_subtree(int64(0), columns, used, labels, weights, space.stack, space, n_codes)
 
 
 def collapse(
@@ -137,7 +160,10 @@ def tally_subtree(
 ) -> int:
     """Tally rows at the leaves of a subtree. List its nodes in `found`, and return their number."""
     nodes = space.nodes
-    found[0], n_found, place = root, 1, 0
+    n_found = place = 0
+    sync()
+    if lane() == 0:
+        found[0], n_found = root, 1
     while place < n_found:
         node = found[place]
         space.tallies[node] = 0.0
@@ -146,16 +172,22 @@ def tally_subtree(
                 found[n_found] = nodes[node, CHILD] + branch
                 n_found += 1
         place += 1
-    for row in rows:
+    sync()
+    for place in range(lane(), len(rows), LANES):
+        row = rows[place]
         leaf = leaf_of(root, columns, row, nodes, space.thresholds, n_codes)
-        space.tallies[leaf, labels[row]] += weights[row]
-    return n_found
+        add_to(space.tallies[leaf], labels[row], weights[row])
+    sync()
+    return max_of_lanes(n_found)
 
 
 def tally_rows(rows: Array, labels: Array, weights: Array, tally: Array) -> None:
-    tally[:] = 0.0
-    for row in rows:
-        tally[labels[row]] += weights[row]
+    for label in range(lane(), len(tally), LANES):
+        tally[label] = 0.0
+    sync()
+    for place in range(lane(), len(rows), LANES):
+        add_to(tally, labels[rows[place]], weights[rows[place]])
+    sync()
 
 
 def expected_errors(tally: Array, confidence: float, deviate: float) -> float:

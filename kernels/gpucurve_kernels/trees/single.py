@@ -78,9 +78,9 @@ def fit_and_predict(
             columns[subset], order[subset], tied[subset], n_rows, label, weight,
             rules, space, None, None,
         )  # fmt: skip
-        if rules.confidence and n_nodes > 1 and lane() == 0:
+        if rules.confidence and n_nodes > 1:
             prune(columns[subset], n_rows, label, weight, n_nodes, rules, space, None)
-        if labelling < n_scored and lane() == 0:
+        if labelling < n_scored:
             tally_leaves(columns[subset], n_rows, label, weight, space, None)
         sync()
         for row in range(lane(), n_test[subset], LANES):

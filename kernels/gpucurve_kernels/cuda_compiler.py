@@ -1,0 +1,66 @@
+"""Compile a kernel to a GPU's machine code. Only a kernel that is not in the cache needs this."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from cuda.core import Linker, LinkerOptions, ObjectCode
+from numba import cuda
+from numba.cuda import libdevice, types  # noqa: F401 (`warp` uses cuda.libdevice)
+from numba.cuda.np.numpy_support import from_dtype
+
+from gpucurve_kernels import warp
+from gpucurve_kernels.build import Builder
+from gpucurve_kernels.cuda_arguments import ArrayKind, TupleKind
+from gpucurve_kernels.cuda_range import with_counters
+from gpucurve_kernels.target import Kernel
+
+REGISTERS_A_MULTIPROCESSOR = 2**16
+MOST_REGISTERS, IF_CROWDED = 128, 168  # for each lane: a multiprocessor then holds 16 or 12 warps
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A kernel's machine code, with the assembly that it came from and the assembler's report."""
+
+    cubin: bytes
+    ptx: str
+    log: str
+
+
+def compile_kernel(
+    kernel: Kernel, kinds: TupleKind, lanes: int, capability: tuple[int, int]
+) -> Compiled:
+    """Compile a kernel, under its own name, for the kinds of its arguments and a size of team."""
+    n_registers = IF_CROWDED if hasattr(kernel, "crowded") else MOST_REGISTERS
+    ptx, _ = cuda.compile(
+        _builder(lanes).build(kernel),
+        tuple(map(_numba_type, kinds.items)),
+        device=False,
+        abi="numba",
+        cc=capability,
+        launch_bounds=(lanes, REGISTERS_A_MULTIPROCESSOR // (n_registers * lanes)),
+    )
+    (entry,) = re.findall(r"\.entry (\w+)", ptx)
+    ptx = re.sub(rf"\b{entry}(?=\b|_param_)", kernel.__name__, ptx)
+    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True)
+    linker = Linker(ObjectCode.from_ptx(ptx.encode()), options=options)
+    return Compiled(bytes(linker.link("cubin").code), ptx, linker.get_info_log())
+
+
+@functools.cache
+def _builder(lanes: int) -> Builder:
+    primitives = warp.PRIMITIVES | {"cuda": cuda, "LANES": lanes}
+    return Builder(
+        with_counters, lambda it: cuda.jit(with_counters(it), device=True), primitives, "cuda"
+    )
+
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, ArrayKind):
+        return types.Array(from_dtype(kind.dtype), kind.ndim, "C" if kind.is_contiguous else "A")
+    if isinstance(kind, TupleKind):
+        return types.BaseTuple.from_types([*map(_numba_type, kind.items)], kind.cls)
+    return from_dtype(np.dtype(kind))
