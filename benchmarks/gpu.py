@@ -1,69 +1,72 @@
-"""Run the hardware tests, then time the cuda engine beside one host core and a cuML loop.
+"""Time the cuda engine beside one host core and, where it is installed, a loop over cuML.
 
     python benchmarks/gpu.py [--no-tests]
 
-It runs from a clone, with only NumPy, SciPy, scikit-learn, Numba, numba-cuda, CuPy, h5py and
-pytest installed, and makes its own data. The study has 50 patients of 50 rows and 14 features,
-and trains on up to 2,000 rows. Times are of whole `gpucurve.run` calls, so transfers count, and
-the slower engines run fewer repeats or labellings of the same study. It aims to end in 8 minutes.
+It runs the hardware tests, then what ``gpucurve info --benchmark`` does, then whole studies. It
+runs from a clone, with only NumPy, SciPy, scikit-learn, Numba, numba-cuda, CuPy, h5py and pytest
+installed, and makes its own data. Times include transfers, and exclude start-up and compilation.
 """
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
-
 ROOT = Path(__file__).resolve().parents[1]
 PATHS = [str(ROOT), str(ROOT / "kernels")]
-TEST_SECONDS = 300
-KINDS = ["svm-linear", "svm-rbf", "knn", "c45", "tree", "forest", "boost", "logistic", "lasso"]
+TEST_SECONDS = 900
+PAPER = {"protocol": "paper", "metric": "balanced_error"}
+STUDIES = {
+    "30 patients of pixels, paper's protocol": ((30, 200, 16), PAPER),
+    "30 patients of pixels, default": ((30, 200, 16), {}),
+    "150 x 2,000 table, paper's protocol": ((150, 1, 2000), PAPER),
+    "150 x 2,000 table, default": ((150, 1, 2000), {}),
+    "40 x 30 table, default": ((40, 1, 30), {}),
+}
 
 
-def pilot(n_patients, n_rows):
-    rng = np.random.default_rng(0)
-    patients = np.repeat(np.arange(n_patients), n_rows)
-    y = rng.integers(2, size=len(patients))
-    X = rng.normal(size=(len(y), 14)) + 0.5 * rng.normal(size=(n_patients, 14))[patients]
-    X[:, :3] += y[:, None]
-    return X, y, patients
-
-
-def timed(data, kind, engine, repeats, permutations):
-    """Return the seconds a fit, and the study. Counts come back to the host, which synchronises."""
+def run(shape, engine, options):
+    """Return the seconds of a whole `gpucurve.run`, and its study."""
     import gpucurve
+    from gpucurve.engines.trials import synthetic_pilot
 
-    start = time.perf_counter()
-    study = gpucurve.run(
-        *data, classifiers=kind, sizes=[38, 39, 40], engine=engine, workers=1,
-        repeats=repeats, permutations=permutations,
-    )  # fmt: skip
-    return (time.perf_counter() - start) / study.record.n_fits, study
+    pilot, start = synthetic_pilot(*shape), time.perf_counter()
+    study = gpucurve.run(pilot, engine=engine, workers=1, **options)
+    return time.perf_counter() - start, study
 
 
-def row(data, kind, repeats=50, permutations=50):
-    first_use = 3 * timed(data, kind, "cuda", 1, 0)[0]
-    timed(data, kind, "cpu", 1, 0)
-    few = 1 if kind in ("forest", "boost") else min(repeats, 10)
-    cpu, expected = timed(data, kind, "cpu", few, permutations)
-    cuda, got = timed(data, kind, "cuda", repeats, permutations)
-    ours, theirs = (study.record.mistakes for study in (got, expected))
-    difference = (
-        np.abs(ours.missed[:, :, : theirs.missed.shape[2]] - theirs.missed).sum()
-        / theirs.tested.sum()
-    )
-    assert difference < 0.005, f"{kind}: the counts of mistakes differ by {difference:.2%} of rows"
-    against_cuml = "-"
-    if find_spec("cuml") and kind not in ("c45", "boost"):
-        timed(data, kind, "cuml", 1, 0)
-        against_cuml = f"{timed(data, kind, 'cuml', 1, min(permutations, 9))[0] / cuda:,.1f}x"
-    return (
-        f"| `{kind}` | {first_use:.1f} | {cuda * 1e3:.3g} | {cpu * 1e3:.3g} "
-        f"| {cpu / cuda:,.1f}x | {against_cuml} |"
-    )
+def study_row(title, shape, options):
+    run(shape, "cpu", options | {"repeats": 1, "permutations": 1})
+    core, expected = run(shape, "cpu", options)
+    times, (got, *_) = zip(*(run(shape, "cuda", options) for _ in range(4)), strict=True)
+    gpu = sorted(times[1:])[1]
+    gap = abs(got.to_frame().mean_error - expected.to_frame().mean_error).max()
+    assert gap < 0.005, f"{title}: the mean errors differ by {gap:.4f}"
+    return f"| {title} | {got.record.n_fits:,} | {gpu:.3g} | {core:.3g} | {core / gpu:.1f} |"
+
+
+def seconds_a_fit(name, engine, repeats, permutations):
+    from gpucurve.classifiers.parsing import parse_classifier
+    from gpucurve.engines.comparison import pixel_study, timed
+
+    design, classifiers = pixel_study(repeats, permutations), [parse_classifier(name)]
+    return min(timed(design, classifiers, engine).each_fit for _ in range(2))
+
+
+def against_cuml():
+    """Importing cuML takes away CuPy's memory pool, so it gets a process of its own."""
+    from gpucurve.classifiers import SPECS
+
+    print("\n| Classifier | cuML loop (µs a fit) | Ratio to cuda |\n| --- | ---: | ---: |")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other:
+        for name in (name for name, spec in SPECS.items() if "cuml" in spec.libraries):
+            loop = other.submit(seconds_a_fit, name, "cuml", 1, 9).result()
+            ratio = loop / seconds_a_fit(name, "cuda", 50, 50)
+            print(f"| `{name}` | {1e6 * loop:,.0f} | {ratio:,.1f} |", flush=True)
 
 
 def hardware_tests():
@@ -78,17 +81,25 @@ def hardware_tests():
 
 def main():
     sys.path[:0] = PATHS
+    from gpucurve.engines.comparison import report
     from gpucurve.parallel.devices import Unavailable, cuda_target
 
     try:
-        print(cuda_target().describe(), flush=True)
+        cuda_target()
     except Unavailable as problem:
         return str(problem.refusal("cuda"))
     status = 0 if "--no-tests" in sys.argv else hardware_tests()
-    print("| Classifier | First use (s) | cuda (ms a fit) | One core (ms) | Ratio | cuML loop |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    for kind in KINDS:
-        print(row(pilot(50, 50), kind), flush=True)
+    for line in report():
+        print(line, flush=True)
+    print(
+        "\n| Study | Fits | GPU (s) | One core (s) | Ratio |\n| --- | ---: | ---: | ---: | ---: |"
+    )
+    for title, study in STUDIES.items():
+        print(study_row(title, *study), flush=True)
+    if find_spec("cuml"):
+        against_cuml()
+    else:
+        print("\ncuML is not installed, and was not timed.")
     return status
 
 

@@ -39,6 +39,8 @@ class Svm(Spec):
             kernel=self.kernel,
             gamma=settings.get("gamma") or (1 / spread if spread else 1.0),
             decision_function_shape="ovo",
+            # In MiB. By default each fit, however small, would take 1,024.
+            cache_size=min(max(8 * len(training.labels) ** 2 / 2**20, 16), 1024),
             max_iter=MAX_SMO_STEPS,  # its linear kernel can run for very long on hard labels
             output_type="cupy",
         )

@@ -5,7 +5,13 @@ import argparse
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = "Show each engine's libraries, and check the GPU engines against the CPU."
-    parser.epilog = "Example: gpucurve info"
+    parser.epilog = "Example: gpucurve info --benchmark"
+    parser.add_argument(
+        "--benchmark",
+        action="store_true",
+        help="Also time each classifier on the GPU and on one core, which takes about a minute "
+        "once the kernels are compiled. The output can be pasted into a bug report.",
+    )
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -17,3 +23,9 @@ def main(arguments: argparse.Namespace) -> None:
         print(f"\n{entry.engine}: {entry.state}")
         for line in (entry.libraries, *entry.details):
             print(f"  {line}")
+    if arguments.benchmark:
+        from gpucurve.engines.comparison import report
+
+        print()
+        for line in report():
+            print(line, flush=True)

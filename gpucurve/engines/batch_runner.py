@@ -1,6 +1,6 @@
 """Run a *stack* of batches on any engine, and bring back its counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
@@ -72,7 +72,7 @@ class BatchRunner:
     def run(self, stack: Stack, jobs: Jobs) -> list[tuple[Stack, list[Sums]]]:
         """Return each job's counts. A stack that does not fit in memory is run in halves."""
         try:
-            return [(stack, [*self._run(stack, jobs)])]
+            return [(stack, self._run(stack, jobs))]
         except MemoryError:
             if len(stack.batches) == 1:
                 raise
@@ -110,12 +110,16 @@ class BatchRunner:
             n_classes=groups.n_classes,
         )
 
-    def _run(self, stack: Stack, jobs: Jobs) -> Iterator[Sums]:
+    def _run(self, stack: Stack, jobs: Jobs) -> list[Sums]:
+        """All the counts come back at the end, so that a GPU is waited for only once."""
         drawn, fits = self.prepare(stack)
+        counted = []
         for classifier, engine in jobs:
             raise_if_cancelled()
             sums = self._count(stack, drawn, engine.predict(classifier, fits))
-            yield {name: self.target.to_host(array) for name, array in sums.items() if array.size}
+            counted.append({name: array for name, array in sums.items() if array.size})
+        fetched = iter(self.target.fetch([array for sums in counted for array in sums.values()]))
+        return [{name: next(fetched) for name in sums} for sums in counted]
 
     def _count(self, stack: Stack, drawn: Drawn, predictions: Predictions) -> dict[str, Array]:
         target, groups, (_, splits, classes) = (

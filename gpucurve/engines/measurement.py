@@ -48,7 +48,8 @@ class Measurement:
         self._workers = workers = runtime.workers
         self._progress, checkpoint = runtime.progress, runtime.checkpoint
         self.points = points = points_of(design)
-        self.plan: Plan = workers.call(make_plan, points, classifiers, runtime.engine)
+        n_threads = workers.threads_a_gpu() if runtime.engine == "auto" else None
+        self.plan: Plan = workers.call(make_plan, points, classifiers, runtime.engine, n_threads)
         self._job = _Job(design, classifiers, points, self.plan.engines)
         self._totals, tasks = Totals(design, len(classifiers)), self.plan.tasks
         identity = identify(classifiers)

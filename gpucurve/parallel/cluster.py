@@ -11,6 +11,7 @@ from typing import Any
 
 from gpucurve.errors import InputError
 from gpucurve.parallel.allocator import keeping_memory
+from gpucurve.parallel.devices import gpu_is_installed, which_gpu
 from gpucurve.parallel.executors import SERIAL_BLAS, Workers
 
 CONNECT_SECONDS = 10
@@ -24,6 +25,12 @@ class Cluster(Workers):
     @property
     def n_threads(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
+
+    def threads_a_gpu(self) -> int | None:
+        if not self.call(gpu_is_installed):  # this also waits for the first worker
+            return 1
+        gpus = [*self.client.run(which_gpu, on_error="ignore").values()]
+        return -(-self.n_threads // len(gpus)) if len(set(gpus)) == len(gpus) > 0 else None
 
     def share(self, value: Any) -> Any:
         """Return a future of a value. The scheduler keeps its source, and so can replace a loss."""

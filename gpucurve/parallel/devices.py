@@ -1,15 +1,21 @@
-"""From the name of an engine to the processor that runs its kernels, checked before first use."""
+"""Find the GPU, and check it before its first use."""
 
+import atexit
 import functools
+import os
+import platform
+import shutil
+import tempfile
+import time
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from gpucurve.errors import InputError
-from gpucurve.options.checks import one_of
 from gpucurve_kernels.cuda import CudaTarget
-from gpucurve_kernels.target import CPU, Target
+from gpucurve_kernels.target import Target
 
 INSTALL = (
     'In a clone of gpucurve, run: pip install ".[{extra}13]" '
@@ -35,28 +41,24 @@ class Mismatch(Unavailable):
         warnings.warn(f"{self} It will not be used.", RuntimeWarning, stacklevel=2)
 
 
-def target_for(engine: str, agrees: Callable[[Target], bool] | None = None) -> Target:
-    """Return the target of ``cpu``, of ``cuda``, or for ``auto`` the GPU if it works.
+def gpu_is_installed() -> bool:
+    """Return whether the `cuda` engine's libraries are there, without importing them."""
+    return not _missing_libraries()
 
-    `agrees` solves a small fixed problem on a target, and says if the answer is the CPU's.
-    """
-    engine = one_of("engine", engine, ("auto", "cpu", "cuda"))
-    if engine == "cpu":
-        return CPU
-    try:
-        target = cuda_target()
-        if agrees:
-            verify("The cuda engine", agrees, target)
-    except Unavailable as problem:
-        if engine == "cuda":
-            raise problem.refusal(engine) from problem
-        problem.warn()
-        return CPU
-    return target
+
+def require_libraries() -> None:
+    """Raise `Unavailable`, with the remedy, unless `gpu_is_installed`."""
+    if not gpu_is_installed():
+        cuda_target()
+
+
+def which_gpu() -> tuple[str, str]:
+    """Return what tells this process's GPU from those of other processes, without starting it."""
+    return platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
 
 
 def cuda_target() -> Target:
-    """Return the GPU, or raise `Unavailable`. The first call imports CuPy and Numba's CUDA."""
+    """Return the GPU, or raise `Unavailable`. The first call imports CuPy."""
     found = _find_cuda()
     if isinstance(found, str):
         raise Unavailable(found)
@@ -77,15 +79,34 @@ def _outcome(agrees: Callable[..., bool], *arguments: Any) -> str | None:
         return f"failed on a small fixed problem: {type(error).__name__}: {error}"
 
 
+def _missing_libraries() -> list[str]:
+    return [name for name in ("cupy", "numba_cuda") if not find_spec(name)]
+
+
 @functools.cache
 def _find_cuda() -> Target | str:
-    if missing := [name for name in ("cupy", "numba_cuda") if not find_spec(name)]:
+    if missing := _missing_libraries():
         return f"It needs {' and '.join(missing)}. {INSTALL.format(extra='cuda')}"
+    began = time.perf_counter()
+    _give_cupy_a_cache()
     try:
         import cupy
-        from numba import cuda
 
         cupy.cuda.runtime.getDeviceCount()  # raises where there is no device, or no driver
+        target = CudaTarget(cupy)
+        cupy.cuda.get_cublas_handle()
     except (ImportError, RuntimeError) as error:
         return f"CuPy found no usable GPU ({error}). Check the NVIDIA driver with nvidia-smi."
-    return CudaTarget(cupy, cuda)
+    target.seconds_to_start = time.perf_counter() - began
+    return target
+
+
+def _give_cupy_a_cache() -> None:
+    """CuPy cannot even be imported unless it can write to its cache folder."""
+    usual = os.environ.get("CUPY_CACHE_DIR") or os.path.expanduser("~/.cupy/kernel_cache")  # noqa: PTH111
+    try:
+        Path(usual).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=usual).close()
+    except OSError:
+        os.environ["CUPY_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="gpucurve-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)

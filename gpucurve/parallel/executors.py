@@ -30,6 +30,10 @@ class Workers:
     def n_threads(self) -> int:
         return self.n_local
 
+    def threads_a_gpu(self) -> int | None:
+        """Return how many threads a GPU would have to beat, or None if processes would share it."""
+        return self.n_threads
+
     def share(self, value: Any) -> Any:
         """Return what to give many tasks in place of a value, so that it is sent only once."""
         return value

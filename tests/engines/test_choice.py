@@ -12,20 +12,38 @@ from gpucurve.classifiers.parsing import parse_classifier
 from gpucurve.classifiers.spec import Classifier
 from gpucurve.classifiers.workload import Workload
 from gpucurve.cli import main
-from gpucurve.engines import choice
-from gpucurve.engines.choice import choose
+from gpucurve.engines import choice, comparison
+from gpucurve.engines.choice import choose, choose_together
+from gpucurve.engines.trials import trials_of
 from gpucurve.parallel import devices as targets
+from gpucurve.parallel import timings
 from gpucurve_kernels.target import CPU
 from tests.cuda.simulator import SimulatedGpu
 from tests.kernels.problems import problem
+from tests.parallel.stopwatch import Stopwatch
 
 
-def chosen(engine, name, n_train):
-    load = Workload(
-        n_train=n_train, n_test=100, n_features=14, n_classes=2, n_labellings=51, n_batches=50
-    )
-    runner, reason = choose(engine, parse_classifier(name), load)
+def load_of(n_train, n_labellings=51, n_batches=50):
+    return Workload(
+        n_train=n_train, n_test=100, n_features=14, n_classes=2,
+        n_labellings=n_labellings, n_batches=n_batches,
+    )  # fmt: skip
+
+
+def chosen(engine, name, n_train, n_threads=1, **fits):
+    runner, reason = choose(engine, parse_classifier(name), load_of(n_train, **fits), n_threads)
     return runner.name, reason
+
+
+@pytest.fixture(autouse=True)
+def stopwatch(monkeypatch, tmp_path):
+    """A GPU is 50 times as quick as a core when it is full, and no quicker at a few fits."""
+
+    def seconds(name, where):
+        (few, of_few), (_, of_many) = trials_of(SPECS[name.partition(",")[0]])
+        return of_few if name == few.name else of_many / 50
+
+    return Stopwatch(monkeypatch, tmp_path, seconds)
 
 
 @pytest.fixture
@@ -57,11 +75,11 @@ def small_study(**options):
     ("name", "n_train", "engine", "reason"),
     [
         ("svm-rbf", 30, "cpu", "too small"),
-        ("svm-rbf", 2000, "cuda", "large job"),
+        ("svm-rbf", 10_000, "cuda", "quicker on the GPU"),
         ("knn", 2000, "cpu", "too small"),
         ("svm-rbf", 19_000, "cuml", "memory"),
         ("svm-rbf", 50_000, "cuml", "more than 20,000"),
-        ("svm-linear", 50_000, "cuda", "large job"),
+        ("svm-linear", 100_000, "cuda", "quicker on the GPU"),
     ],
 )
 def test_auto_chooses_by_classifier_and_size(
@@ -75,11 +93,26 @@ def test_auto_chooses_by_classifier_and_size(
     assert reason in why
 
 
-@pytest.mark.parametrize(("name", "engine"), [("boost", "cpu"), ("logistic", "cuda")])
-def test_auto_leaves_no_long_fit_to_a_lone_warp(simulated_gpu, name, engine):
-    load = Workload(n_train=50_000, n_test=100, n_features=100, n_classes=30, n_labellings=1)
+def test_auto_leaves_a_few_long_fits_to_the_cpu(simulated_gpu):
+    assert chosen("auto", "boost", 10**6, n_labellings=1, n_batches=4)[0] == "cpu"
+    assert chosen("auto", "boost", 10**6, n_labellings=1, n_batches=40)[0] == "cuda"
 
-    assert choose("auto", parse_classifier(name), load).engine.name == engine
+
+def test_auto_weighs_the_gpu_against_all_the_threads(simulated_gpu):
+    assert chosen("auto", "forest", 5000, n_threads=4)[0] == "cuda"
+    assert chosen("auto", "forest", 5000, n_threads=64)[0] == "cpu"
+    assert "share one GPU" in chosen("auto", "forest", 5000, n_threads=None)[1]
+
+
+def test_jobs_share_the_time_that_a_gpu_takes_to_start(simulated_gpu):
+    forest, load = parse_classifier("forest"), load_of(2000)
+    simulated_gpu.seconds_to_start = 1.5 * forest.seconds(load) * load.n_batches
+    lone_fit = [(forest, load_of(2000, n_labellings=1, n_batches=1))]
+
+    together = choose_together("auto", [[(forest, load)], [(forest, load)], lone_fit], 1)
+
+    assert [it.engine.name for (it,) in together] == ["cuda", "cuda", "cpu"]
+    assert chosen("auto", "forest", 2000) == ("cpu", choice.TOO_SMALL)
 
 
 def test_auto_without_a_gpu_says_why(no_gpu):
@@ -99,18 +132,35 @@ def test_an_engine_that_was_named_never_falls_back(no_gpu, engine, extra, name):
 
 @pytest.mark.simulator
 def test_a_study_may_mix_engines_and_records_each(simulated_gpu, monkeypatch):
-    monkeypatch.setattr(
-        Classifier, "seconds", lambda _, load, *__: 1.0 if load.n_train > 5 else 1e-6
-    )
+    monkeypatch.setattr(timings, "seconds_saved", lambda jobs, *_: [1.0] * len(jobs))
+    monkeypatch.setattr(choice, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(Classifier, "n_bytes", lambda _, load: 2**40 if load.n_train > 5 else 1)
+    monkeypatch.setattr(choice, "cuml_is_installed", lambda: False)
 
     summary, expected = small_study(sizes=[3, 5, 9]), small_study(sizes=[3, 5, 9], engine="cpu")
 
     knn = summary["classifiers"]["knn"]
     assert [(use["engine"], use["sizes"]) for use in knn["engines"]] == [
-        ("cpu", [3, 5]),
-        ("cuda", [9]),
+        ("cuda", [3, 5]),
+        ("cpu", [9]),
     ]
     assert knn["mean_error"] == expected["classifiers"]["knn"]["mean_error"]
+
+
+@pytest.mark.simulator
+def test_the_check_uses_scratch_space_again_and_both_widths_of_team(install_gpu, monkeypatch):
+    gpu, launches = install_gpu(SimulatedGpu(), check=True), []
+
+    def launch(target, kernel, n_teams, lanes, arguments, real=SimulatedGpu._launch):
+        launches.append((kernel.__name__, n_teams, lanes))
+        real(target, kernel, n_teams, lanes, arguments)
+
+    monkeypatch.setattr(SimulatedGpu, "_launch", launch)
+
+    chosen("cuda", "svm-rbf", 10_000)
+
+    solvers = {("solve_all", 1, gpu.lanes), ("solve_all", 1, 8), ("improve", 1, gpu.wide_lanes)}
+    assert {it for it in launches if it[0] in ("solve_all", "improve")} == solvers
 
 
 @pytest.mark.simulator
@@ -126,7 +176,8 @@ def test_a_gpu_is_checked_once(install_gpu):
 
 @pytest.mark.simulator
 def test_a_gpu_that_disagrees_is_not_used(broken_knn, monkeypatch):
-    monkeypatch.setattr(choice, "GPU_SECONDS", 0)
+    monkeypatch.setattr(choice, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(timings, "FIRST_LOOK_SECONDS", 0)
 
     with pytest.raises(gpucurve.InputError, match="disagreed with the CPU"):
         small_study(engine="cuda")
@@ -139,7 +190,7 @@ def test_a_gpu_that_disagrees_is_not_used(broken_knn, monkeypatch):
 
 def test_a_gpu_that_cannot_compile_is_reported(install_gpu, monkeypatch):
     gpu = install_gpu(SimulatedGpu(), check=True)
-    monkeypatch.setattr(gpu, "_build", lambda kernel: {}["libNVVM"])
+    monkeypatch.setattr(gpu, "_build", lambda *_: {}["libNVVM"])
 
     with pytest.raises(gpucurve.InputError, match=r"failed on a small fixed problem.*libNVVM"):
         chosen("cuda", "knn", 30)
@@ -157,6 +208,30 @@ def test_info_shows_each_check(broken_knn, monkeypatch, capsys):
     assert "knn disagreed" in out
     assert "cuml: cannot run" in out
     assert "numba 0." in out
+
+
+@pytest.mark.simulator
+def test_the_benchmark_prints_a_table_and_renews_the_trials(
+    broken_knn, stopwatch, monkeypatch, capsys
+):
+    monkeypatch.setattr("gpucurve.engines.inventory.inventory", list)
+    monkeypatch.setattr(comparison, "PILOT", (8, 2, 2))
+    monkeypatch.setattr(comparison, "REPEATS", 1)
+    monkeypatch.setattr(comparison, "PERMUTATIONS", 1)
+    monkeypatch.setattr(comparison, "SPECS", {name: SPECS[name] for name in ("knn", "tree")})
+
+    assert main(["info", "--benchmark"]) == 0
+
+    *_, knn, tree = capsys.readouterr().out.splitlines()
+    assert "failed its check" in knn
+    assert tree.startswith("| `tree` | 10 |")
+    assert tree.endswith("| 0.000% |")
+    assert [where for _, where in stopwatch.tried] == ["cpu", "cuda", "cuda"]
+
+
+def test_the_benchmark_without_a_gpu_says_what_to_install(no_gpu, capsys):
+    assert main(["info", "--benchmark"]) == 2
+    assert "pip install" in capsys.readouterr().err
 
 
 def test_importing_and_a_small_study_touch_no_gpu_library():

@@ -33,6 +33,18 @@ def test_a_study_equals_the_local_one_and_uses_every_worker(client, pilot):
     assert all(after[worker] > before[worker] + 2 for worker in before)
 
 
+def test_auto_takes_gpus_only_if_each_worker_has_its_own(client, monkeypatch):
+    def choose_gpu(dask_worker):
+        os.environ["CUDA_VISIBLE_DEVICES"] = f"{dask_worker.name},7"
+
+    monkeypatch.setattr(cluster.Cluster, "call", lambda *_: True)  # the libraries are installed
+    with cluster.connect(client) as workers:
+        assert workers.threads_a_gpu() is None
+        client.run(choose_gpu)
+        assert workers.threads_a_gpu() == 1
+    client.run(lambda: os.environ.pop("CUDA_VISIBLE_DEVICES"))
+
+
 def test_the_data_reaches_each_worker_once(client, pilot):
     def transfers(dask_worker):
         return dask_worker.state.transfer_incoming_count_total

@@ -14,7 +14,6 @@ from gpucurve.features.dense.planes import Measure, Plane
 from gpucurve.features.dense.tiles import Tile, plan_tiles
 from gpucurve.features.options import Feature
 from gpucurve.features.recipe import Recipe
-from gpucurve.io.images.raster import Window
 from gpucurve.io.images.scan import Scan
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Target
@@ -47,6 +46,14 @@ class FilterFeatures(GridFeatures):
         self.planes = [*self._columns, *(recipe.channel_names if self._functions else [])]
         reaches = [it.reach for measures in self._columns.values() for it in measures.values()]
         self._reach = max([*reaches, self.function_reach if self._functions else 0])
+
+    @property
+    def measure_names(self) -> list[list[str]]:
+        """The built-in measures of each plane."""
+        return [
+            [column.removeprefix(f"{plane}_") for column in columns]
+            for plane, columns in self._columns.items()
+        ]
 
     @abstractmethod
     def default_names(self) -> Sequence[str]:
@@ -83,7 +90,9 @@ class FilterFeatures(GridFeatures):
 
         def measure_tile(tile: Tile) -> dict[str, np.ndarray]:
             inside = corners[tile.rows] - [part.start for part in tile.window]
-            return self._measure_tile(case, target, tile.window, inside)
+            channels = case.channels(tile.window)
+            with target.turn:
+                return self._measure_tile(case, target, channels, inside)
 
         features: dict[str, np.ndarray] = {}
         for tile, measured in zip(tiles, parallel_map(measure_tile, tiles), strict=True):
@@ -120,10 +129,10 @@ class FilterFeatures(GridFeatures):
         return by_plane
 
     def _measure_tile(
-        self, case: PreparedCase, target: Target, window: Window, corners: np.ndarray
+        self, case: PreparedCase, target: Target, read: Mapping[str, Array], corners: np.ndarray
     ) -> dict[str, np.ndarray]:
         xp = target.xp
-        channels = {name: xp.asarray(values) for name, values in case.channels(window).items()}
+        channels = {name: xp.asarray(values) for name, values in read.items()}
         corners_on_target = xp.asarray(np.ascontiguousarray(corners.T))
 
         def normalised(name: str) -> Array:

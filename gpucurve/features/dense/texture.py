@@ -1,5 +1,6 @@
 """Haralick texture of a whole image, for each region of a grid or for each pixel."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike
 from gpucurve.errors import InputError
 from gpucurve.io.images.raster import white_level
 from gpucurve.options.checks import whole_number
-from gpucurve.parallel.devices import target_for
-from gpucurve.parallel.executors import threads
+from gpucurve.parallel.executors import count_workers, threads
+from gpucurve.parallel.timings import Multiple, Trial, target_for
 from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import CPU, Target
 from gpucurve_kernels.texture import N_STATISTICS, haralick
@@ -17,6 +18,7 @@ from gpucurve_kernels.texture import N_STATISTICS, haralick
 LEVELS = 32
 MOST_LEVELS = 256
 LARGEST_WINDOW = 1024
+TRIAL_PX = 1024  # the windows that ``auto`` times, if laid side by side, fill a square this wide
 
 
 def region_texture(
@@ -125,7 +127,29 @@ def _texture(
         )
     levels = whole_number("levels", levels, least=2, most=MOST_LEVELS)
     limits = _default_range(values) if value_range is None else _checked_range(value_range)
-    target = target_for(engine, _texture_agrees)
+    n_across = max(TRIAL_PX // size, 1)
+    trial = functools.partial(_texture_of_noise, n_across * stride, size, stride, levels)
+    step = Multiple(
+        Trial(f"texture, {size}, {stride}, {levels}", trial), values.size / (n_across * stride) ** 2
+    )
+    target = target_for(engine, _texture_agrees, [step], count_workers(workers))
+    return _in_bands(target, values, size, stride, levels, limits, workers if target is CPU else 1)
+
+
+def _texture_of_noise(width: int, size: int, stride: int, levels: int, target: Target) -> None:
+    noise = np.random.default_rng(0).integers(0, 256, (width, width), np.uint8)
+    _in_bands(target, noise, size, stride, levels, (0, 256), workers=1)
+
+
+def _in_bands(
+    target: Target,
+    values: np.ndarray,
+    size: int,
+    stride: int,
+    levels: int,
+    limits: tuple[float, float],
+    workers: int | None,
+) -> np.ndarray:
     xp, margin = target.xp, (size - stride) // 2
     height, width = values.shape
     out = np.empty((height // stride, width // stride, N_STATISTICS), np.float32)
