@@ -64,6 +64,7 @@ def install_gpu(monkeypatch):
 
     def install(target, check=False):
         monkeypatch.setattr(devices, "_find_cuda", lambda: target)
+        monkeypatch.setattr(devices, "gpu_is_installed", lambda: not isinstance(target, str))
         if not check:
             monkeypatch.setattr(devices, "_outcome", lambda *_: None)
         return target

@@ -91,7 +91,7 @@ def fit_predict(
         n_classes=len(classes), n_labellings=len(labels),
     )  # fmt: skip
     first_seed = whole_number("seed", seed, least=0) * 1_000_003 % 2**32
-    runner = choose(one_of("engine", engine, ENGINES), chosen, load).engine
+    runner = choose(one_of("engine", engine, ENGINES), chosen, load, n_workers).engine
     target = runner.target
     train, labels, weights, test = (_send(target, it) for it in (train, labels, weights, test))
     owners = None if owners is None else _send(target, owners)

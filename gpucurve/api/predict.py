@@ -105,6 +105,7 @@ def predict(
         problems = Problems()
         plans = run_all(runtime.workers, cases, plan, problems)
         problems.raise_if_any()
+        mapper.choose_target([survey for survey, _ in plans], runtime.workers.n_threads)
         stale = _stale_maps(folder, stems, [own for _, own in plans])
         names = [name for own in (*(own for _, own in plans), *stale) for name in own]
         inputs = [it for case in cases for it in (*case.images.values(), case.roi)]
@@ -146,7 +147,9 @@ def probability_map(model: Model | File, image: File, **options: Any) -> Probabi
         raise InputError(f"{image} lists {len(cases):,} cases. Give one, or use gpucurve.predict.")
 
     def draw(index: int, scan: Scan, parallel_map: ParallelMap) -> ProbabilityMap:
-        return mapper.map(mapper.survey(cases[index], scan), scan, parallel_map)
+        survey = mapper.survey(cases[index], scan)
+        mapper.choose_target([survey], runtime.workers.n_threads)
+        return mapper.map(survey, scan, parallel_map)
 
     with start(where) as runtime:
         return _map_all(runtime, cases, mapper.recipe, draw)[0]

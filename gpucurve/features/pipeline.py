@@ -18,8 +18,8 @@ from gpucurve.io.store.checkpoint import Checkpoint
 from gpucurve.io.tables.joining import join_labels
 from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.reading import Table
-from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.runtime import Runtime
+from gpucurve.parallel.timings import target_for
 
 
 def extract_cohort(

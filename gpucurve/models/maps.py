@@ -3,6 +3,7 @@
 import itertools
 import math
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from gpucurve.errors import InputError
 from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.survey import Survey, survey_case
-from gpucurve.features.dense.gpu_check import measures_agree
+from gpucurve.features.dense.gpu_check import measures_agree, measuring
 from gpucurve.features.dense.sampling import usable_cells
 from gpucurve.features.origin import Origin
 from gpucurve.io.images.case import Case
@@ -25,8 +26,8 @@ from gpucurve.models.compatibility import (
     map_features,
 )
 from gpucurve.models.model import Model
-from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.executors import raise_if_cancelled
+from gpucurve.parallel.timings import target_for
 
 BLOCK_ROWS = 2**20  # Each worker holds the features of at most this many cells.
 MOST_HELD_BYTES = 2**30  # A larger map is kept in a temporary file.
@@ -39,7 +40,17 @@ class Mapper:
         self._origin = Origin.of(model.settings)
         self.model, self.recipe, self._scratch = model, self._origin.recipe, scratch
         self._features = map_features(self._origin, model.feature_names)
-        self._target = target_for(device, lambda it: measures_agree(it) and model.agrees_on(it))
+        self._device = device
+        self.choose_target([], n_threads=1)
+
+    def choose_target(self, surveys: Sequence[Survey], n_threads: int) -> None:
+        """Let ``auto`` take a GPU, if that should map these cases sooner than the threads."""
+        model, n_pixels = self.model, sum(math.prod(survey.shape) for survey in surveys)
+        n_cells = n_pixels // self.recipe.cell_px**2
+        steps = [*measuring(self._features, n_cells, n_pixels), model.scoring(n_cells)]
+        self._target = target_for(
+            self._device, lambda it: measures_agree(it) and model.agrees_on(it), steps, n_threads
+        )
         self._score = model.on(self._target)
 
     def survey(self, case: Case, scan: Scan) -> Survey:
@@ -76,7 +87,8 @@ class Mapper:
                 cells = places + first_cell
                 features = self._features.measure(case, start + places * size, self._target, map)
                 rows = np.array([features[name] for name in model.feature_names]).T
-                probabilities, classes[*cells.T] = self._score(rows)
+                with self._target.turn:
+                    probabilities, classes[*cells.T] = self._score(rows)
                 maps[:, *cells.T] = probabilities[-len(maps) :]
 
         list(parallel_map(score, _windows(scan.shape, side)))

@@ -18,7 +18,7 @@ from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
 from gpucurve.models.fingerprints import Fingerprints
-from gpucurve.parallel.devices import target_for
+from gpucurve.parallel.timings import Multiple, Trial, target_for
 from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU, Target
@@ -26,6 +26,7 @@ from gpucurve_kernels.target import CPU, Target
 if TYPE_CHECKING:
     import pandas as pd
 
+TRIAL_VALUES = 2**18
 PARTS = ("scaling", "fitted", "calibration")
 OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints}
 
@@ -109,7 +110,8 @@ class Model:
 
     def score(self, X: Any, *, engine: str = "auto") -> Scored:
         """Return the probabilities and the classes together."""
-        return self.on(target_for(engine, self.agrees_on))(self._rows(X))
+        rows = self._rows(X)
+        return self.on(target_for(engine, self.agrees_on, [self.scoring(len(rows))]))(rows)
 
     def has_seen(self, X: Any) -> np.ndarray | None:
         """Return which rows have exactly the features of a training row.
@@ -147,11 +149,22 @@ class Model:
 
     def agrees_on(self, target: Target) -> bool:
         """Return whether a target gives the CPU's probabilities for some fixed rows."""
-        mean, scale = self.scaling
-        noise = np.random.default_rng(0).normal(size=(16, len(mean)))
-        rows = mean + noise / np.where(scale > 0, scale, 1)
+        rows = self._random_rows(16)
         got, expected = (self.on(it)(rows).probabilities for it in (target, CPU))
         return bool(np.allclose(got, expected, atol=1e-3))
+
+    def scoring(self, n_rows: int) -> Multiple:
+        """Describe the scoring of some rows as multiples of a trial, which ``auto`` times."""
+        n_features, size = len(self.feature_names), sum(np.size(it) for it in self.fitted)
+        name = f"{type(self.fitted).__name__}, {n_features} features, size {size.bit_length()}"
+        n_tried = max(TRIAL_VALUES // n_features, 64)
+        trial = Trial(name, lambda target: self.on(target)(self._random_rows(n_tried)))
+        return Multiple(trial, n_rows / n_tried)
+
+    def _random_rows(self, n_rows: int) -> np.ndarray:
+        mean, scale = self.scaling
+        noise = np.random.default_rng(0).normal(size=(n_rows, len(mean)))
+        return mean + noise / np.where(scale > 0, scale, 1)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as HDF5. `overwrite` lets it replace another model."""

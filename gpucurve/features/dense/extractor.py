@@ -14,8 +14,8 @@ from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
-from gpucurve.features.dense.gpu_check import measures_agree
-from gpucurve.features.dense.grid import resolution_of
+from gpucurve.features.dense.gpu_check import measures_agree, measuring
+from gpucurve.features.dense.grid import GridFeatures, resolution_of
 from gpucurve.features.dense.left_out import (
     check_background_loss,
     left_out_notes,
@@ -28,8 +28,8 @@ from gpucurve.features.pooling import pooled_case
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.raster import Window, window_shape
 from gpucurve.io.images.scan import Scan
-from gpucurve.parallel.devices import target_for
 from gpucurve.parallel.executors import Workers
+from gpucurve.parallel.timings import Multiple, target_for
 from gpucurve_kernels.target import CPU
 
 MOST_ROWS = 100_000_000
@@ -54,10 +54,10 @@ class GridExtractor(Extractor):
             microns_per_pixel=cohort.microns_per_pixel,
             step_mm=step_mm,
             rows_per_class=cohort.options.row_cap,
-            engine=cohort.runtime.workers.call(_working_engine, cohort.runtime.device),
         )
         features = unit.grid_features(self.recipe, cohort.options.features)
         assert features is not None
+        self.recipe = replace(self.recipe, engine=_engine(cohort, features, self.classes.names))
         self._features, self._surveys = features, cohort.surveys
         self._manifest_path = cohort.manifest.path
         self._is_background_guessed = cohort.options.background is None
@@ -119,8 +119,18 @@ class GridExtractor(Extractor):
         return why_no_rows(self._surveys[index], rows.pixel_counts, self.recipe)
 
 
-def _working_engine(device: str) -> str:
-    return "cpu" if target_for(device, measures_agree) is CPU else "cuda"
+def _engine(cohort: Cohort, features: GridFeatures, classes: Sequence[str]) -> str:
+    """Return ``cpu`` or ``cuda``, by the hardware of a worker."""
+    workers, device, cap = cohort.runtime.workers, cohort.runtime.device, cohort.options.row_cap
+    n_pixels = [math.prod(survey.shape) for survey in cohort.surveys]
+    most = cap * len(classes) if cap else math.inf
+    n_cells = sum(min(it / features.recipe.cell_px**2, most) for it in n_pixels)
+    steps = measuring(features, n_cells, sum(n_pixels))
+    return workers.call(_working_engine, device, steps, workers.threads_a_gpu())
+
+
+def _working_engine(device: str, steps: Sequence[Multiple], n_threads: int | None) -> str:
+    return "cpu" if target_for(device, measures_agree, steps, n_threads) is CPU else "cuda"
 
 
 def _check_row_count(cohort: Cohort, unit: Unit, cell_px: int) -> None:
