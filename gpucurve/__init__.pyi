@@ -1,5 +1,7 @@
+from .api.compare import compare as compare
 from .api.draft_manifest import draft_manifest as draft_manifest
 from .api.embed import embed as embed
+from .api.evaluate import evaluate as evaluate
 from .api.extract import extract as extract
 from .api.fit_predict import fit_predict as fit_predict
 from .api.fit_tree import fit_tree as fit_tree
@@ -26,6 +28,7 @@ from .features.nuclei.detection import detect_nuclei as detect_nuclei
 from .features.nuclei.graph_features import graph_features as graph_features
 from .io.images.map_files import ProbabilityMap as ProbabilityMap
 from .models.c45 import C45Classifier as C45Classifier
+from .models.estimates import Estimate as Estimate
 from .models.graph_embedding import Embedding as Embedding
 from .models.information import conditional_entropy as conditional_entropy
 from .models.information import entropy as entropy
@@ -36,6 +39,9 @@ from .models.tree import DecisionTree as DecisionTree
 from .report.figures.curves import CurveDisplay as CurveDisplay
 from .report.figures.embedding import draw_embedding as draw_embedding
 from .report.figures.tree import draw_tree as draw_tree
+from .report.summary import SiteReport as SiteReport
+from .study.comparison import Comparison as Comparison
+from .study.evaluation import Evaluation as Evaluation
 from .study.study import Study as Study
 from .study.verification import Verification as Verification
 

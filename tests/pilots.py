@@ -64,3 +64,12 @@ def masks(n_patients, n_rows, *, shift=2.0, between=0.5, prevalence=0.2, n_featu
     X = rng.normal(size=(len(y), n_features))
     X[:, 0] += y * (shift + between * rng.normal(size=n_patients)[patients])
     return X, y, patients
+
+
+def hospitals(n_sites=4, n_each=15, *, shift=1.5, offset=0.0, seed=0):
+    """Return a table in which each site adds its own offset to the feature that has the signal."""
+    X, y = table(n_sites * n_each, shift=0, seed=seed)
+    sites = np.repeat(np.arange(n_sites), n_each)
+    X[:, 0] += 2 * shift * y + offset * (sites - sites.mean())
+    X[:, 1:] += offset * np.random.default_rng(seed).normal(size=(n_sites, 3))[sites]
+    return X, y, np.array([f"site {it}" for it in sites])

@@ -1,5 +1,7 @@
 """Made-up cohorts that are wider, weaker or more clustered than the real ones at hand."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpucurve.data.dataset import Dataset
@@ -73,6 +75,26 @@ def shifted_normals(rng, n_patients):
     distance = log_uniform(rng, 0.4, 3)
     features[:, : len(shifts)] += labels[:, None] * shifts * distance / np.linalg.norm(shifts)
     return cohort(features, labels)
+
+
+def with_sites(rng, n_sites, n_each, strength):
+    """Return a table in which each site has its own prevalence, offsets, gains and contrast.
+
+    `strength` is about the size of a site's offsets, in standard deviations of a feature.
+    """
+    sites, n_features = np.repeat(np.arange(n_sites), n_each), int(log_uniform(rng, 5, 60))
+    log_odds = rng.normal(size=n_sites) * min(strength, 0.7)
+    labels = (rng.logistic(size=len(sites)) < log_odds[sites]).astype(int)
+    n_latent = int(log_uniform(rng, 3, min(n_features, 20) + 1))
+    latent = latent_rows(rng, labels, n_latent, log_uniform(rng, 1.5, 5))
+    latent += rng.normal(size=(n_sites, n_latent))[sites] * strength * rng.random()
+    features = observed(rng, latent, n_features)
+    features = (features - features.mean(axis=0)) / features.std(axis=0)
+    gains, offsets, noises = rng.normal(size=(3, n_sites, n_features)) * strength
+    features = features * np.exp(gains[sites] / 3) + offsets[sites] * rng.uniform(0.3, 1)
+    features += rng.normal(size=features.shape) * abs(noises[sites, :1]) / 2
+    names = tuple(map(str, range(n_sites)))
+    return replace(cohort(features, labels), site_index=sites, site_names=names)
 
 
 def pixels(rng, n_patients, n_rows, *, layout=None, signal=True):

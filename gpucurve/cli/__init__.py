@@ -24,11 +24,13 @@ COMMANDS = {
     "run": "forecast each classifier's performance from a pilot",
     "forecast": "ask new questions of a finished study, with no retraining",
     "verify": "forecast from pilots of a larger cohort, then measure what happens",
+    "compare": "compare two studies of the same patients",
     "manifest": "draft a manifest from a folder of images",
     "extract": "measure the images of a manifest, and store the features",
     "embed": "draw a dataset in three dimensions, by class",
     "train": "fit one classifier to all the patients, and save it",
     "predict": "write a probability map of each image",
+    "evaluate": "score a trained model on a labelled cohort",
     "tree": "print a decision tree, with the gain of each split",
     "info": "show which engines work here",
 }

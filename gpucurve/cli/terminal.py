@@ -17,7 +17,10 @@ from gpucurve.report.summary import (
 from gpucurve.report.text.advice import advice
 from gpucurve.report.text.answer import answer, verification_headline
 from gpucurve.report.text.phrases import capitalised, difference
-from gpucurve.report.text.tables import measure_cells, result_cells
+from gpucurve.report.text.sites import site_cells
+from gpucurve.report.text.tables import Cells, measure_cells, result_cells
+
+MOST_SITES = 10  # the report lists them all
 
 
 def plain_console() -> Console:
@@ -47,14 +50,28 @@ def print_study(
     if best := summary.best:
         console.print(f"{best} as measured at {summary.sizes[-1]:,} patients (and by chance)")
         console.print(_table(*measure_cells(summary)))
+    if summary.sites and (new := summary.sites.new):
+        header, rows = site_cells(summary, new)
+        which = "each site" if len(rows) <= MOST_SITES else f"the {MOST_SITES} largest sites"
+        console.print(f"{best} at {which}, when trained on {new.size:,} patients of the others")
+        console.print(_table(header, rows[:MOST_SITES]))
     console.print("\n\n".join(answer(summary)), end="\n\n" if advice(summary) else "\n")
     for sentence in advice(summary):
         console.print(f"- {sentence}")
 
 
-def print_where(folder: Path) -> None:
+def print_sheet(tables: Mapping[str, Cells], paragraphs: Sequence[str]) -> None:
+    """Print some tables under their headings, and then the answer."""
+    console = plain_console()
+    for heading, (header, rows) in tables.items():
+        console.print(heading)
+        console.print(_table([title.replace(" at ", "\nat ") for title in header], rows))
+    console.print("\n\n".join(paragraphs))
+
+
+def print_where(folder: Path, report: str = REPORT_FILE) -> None:
     """Say where a study's pages are."""
-    print(f"\nThe report, which can be shared, is {folder / REPORT_FILE}")
+    print(f"\nThe report, which can be shared, is {folder / report}")
     if (folder / AUDIT_FILE).exists():
         print(f"Check the images and the notes in {folder / AUDIT_FILE}, and keep that private.")
 

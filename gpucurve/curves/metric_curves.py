@@ -5,6 +5,7 @@ import functools
 from gpucurve.curves.curve import Curve, Outline, forecast_of
 from gpucurve.curves.evidence import PilotShape, weigh
 from gpucurve.curves.forecast import laws_by_least_squares, laws_with_prior, outlines
+from gpucurve.curves.new_sites import SiteEffect, site_effect
 from gpucurve.curves.prior import shipped_priors
 from gpucurve.curves.prior_terms import Observed
 from gpucurve.curves.record import Record
@@ -14,7 +15,7 @@ from gpucurve.sampling.significance import Significance
 
 
 class MetricCurves:
-    """Each classifier's measurements and forecast.
+    """Each classifier's measurements and forecast, which with `new_site` is for new sites.
 
     Attributes
     ----------
@@ -23,7 +24,10 @@ class MetricCurves:
         Of the classifiers that have a forecast.
     """
 
-    def __init__(self, record: Record, metric: Metric, test: Significance) -> None:
+    def __init__(
+        self, record: Record, metric: Metric, test: Significance, new_site: bool = False
+    ) -> None:
+        self._sites, self._is_for_new_sites = record.sites, new_site
         counts, settings, self.metric = record.counts, record.settings, metric
         pilot = PilotShape(
             settings=settings,
@@ -74,5 +78,18 @@ class MetricCurves:
     def _doubled(self) -> list[Outline | None]:
         return self._outlines(self.seen.with_twice_the_patients())
 
+    @functools.cached_property
+    def site_effects(self) -> dict[int, SiteEffect]:
+        """For each classifier that has a forecast, by its place."""
+        assert self._sites
+        return {
+            place: site_effect(self._sites, self.metric, place, outline)
+            for place, outline in enumerate(outlines(self.seen, self._laws, self._prior))
+            if outline
+        }
+
     def _outlines(self, seen: Observed) -> list[Outline | None]:
-        return outlines(seen, self._laws, self._prior)
+        found = outlines(seen, self._laws, self._prior)
+        if not self._is_for_new_sites:
+            return found
+        return [it and self.site_effects[place].on_mean(it) for place, it in enumerate(found)]

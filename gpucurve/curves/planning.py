@@ -33,6 +33,8 @@ class Plan:
         `forecast` with `training` patients is right. `test_name` names the statistical test.
     total : int or None
         The patients to recruit, so that both are left after `dropout`.
+    new_site : bool
+        Whether the target is to be reached, on average, at sites that give no training patient.
     classes : dict of str to ClassCount
     reason : str or None
         Why `training` is None.
@@ -49,6 +51,7 @@ class Plan:
     dropout: float
     bound: float
     power: float
+    new_site: bool = False
     training: int | None = None
     test: int | None = None
     test_name: str | None = None

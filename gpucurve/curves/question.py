@@ -75,6 +75,9 @@ class Question(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class NewQuestion(Question):
-    """A finished study can also be asked in another metric."""
+    """A finished study can also be asked in another metric, or about new sites."""
 
     metric: str | None = option(None, "The metric to answer in.", choices=METRICS)
+    new_site: bool = option(
+        False, "Answer for sites that give no training patient. The pilot must have three sites."
+    )

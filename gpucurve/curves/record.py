@@ -7,6 +7,7 @@ from gpucurve.curves.question import Question
 from gpucurve.data.counts import Counts, Mistakes, RowComparison
 from gpucurve.data.dataset import ClassBalance
 from gpucurve.data.notes import Note
+from gpucurve.data.site_counts import SiteRecord
 from gpucurve.sampling.settings import Settings
 
 
@@ -39,6 +40,25 @@ class ClassifierRecord:
     selected: dict[str, float]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Roster:
+    """Tells whether two studies had the same patients, without naming any of them.
+
+    Attributes
+    ----------
+    digest : str
+        One hash of all their IDs, sorted, and without letter case or leading zeros.
+    order : list of int
+        The study's patients in that order.
+    has_ids : bool
+        If not, the IDs are only the numbers of the rows.
+    """
+
+    digest: str
+    order: list[int]
+    has_ids: bool
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Record:
     """A finished study.
@@ -51,6 +71,10 @@ class Record:
         The probes on the same subsets, where the forecast uses them.
     rows : RowComparison or None
         None if patients have one row each.
+    sites : SiteRecord or None
+        None unless the patients came from several sites.
+    roster : Roster or None
+        None for a study from gpucurve 0.1.
     classifiers : list of ClassifierRecord
         In the order of the counts.
     engine : str
@@ -71,6 +95,8 @@ class Record:
     mistakes: Mistakes | None
     probes: Counts | None
     rows: RowComparison | None
+    sites: SiteRecord | None
+    roster: Roster | None
     classifiers: list[ClassifierRecord]
     engine: str
     class_names: list[str]

@@ -66,6 +66,17 @@ class Counts:
             },
         )
 
+    def of_patients(self, is_kept: np.ndarray) -> Self:
+        """Return the test counts of some patients, who must have been paired only together."""
+        by_patient = "confusion", "miss_products", "placements", "overlap"
+        kept = {
+            name: it[:, :, is_kept] for name, it in self._arrays().items() if name in by_patient
+        }
+        inside = kept["placements"][..., 0]
+        weights = kept["confusion"].sum(axis=-1) * np.isfinite(inside)
+        ranked = np.stack([np.nansum(weights * inside, axis=2), weights.sum(axis=2)], axis=-1)
+        return replace(self, **kept, ranked=ranked, times_tested=self.times_tested[:, is_kept])
+
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: array for name, array in arrays.items() if array is not None}

@@ -60,7 +60,7 @@ class Totals:
             times_tested=even_times,
             ranked=ranked,
             placements=placements,
-            overlap=held_out_overlap(arrays["margins"], drawn.sum(axis=-1))
+            overlap=held_out_overlap(arrays["margins"], drawn.sum(axis=-1), batches.tested_together)
             if pilot.has_masks
             else None,
         )

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from gpucurve.data.counts import Counts
+from gpucurve.data.model_counts import ModelCounts
 from gpucurve.metrics import METRICS
 from gpucurve.metrics.metric import (
     Metric,
@@ -25,6 +26,7 @@ OLD_FORMAT = (
 class Auc(Metric):
     name, label, higher_is_better, prior = "auc", "AUC", True, "auc"
     definition = "the area under the ROC curve, of each class against the rest and averaged"
+    site_gap = 0.08  # shifting all of a site's scores leaves their order as it was
 
     def obstacle(self, counts: Counts) -> str | None:
         if counts.placements is None:
@@ -37,6 +39,14 @@ class Auc(Metric):
         ordered, paired = np.moveaxis(counts.ranked, -1, 0)
         with np.errstate(invalid="ignore"):
             return 1 - ratio(ordered, paired).sum(axis=-1) / np.count_nonzero(paired, axis=-1)
+
+    def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
+        aucs = []
+        for pair in (it for it in tested.levels if it[0].sum()):
+            inside, outside = (draws @ side for side in pair)
+            ordered = (inside * (outside.cumsum(axis=1) - outside / 2)).sum(axis=1)
+            aucs.append(ordered / (inside.sum(axis=1) * outside.sum(axis=1)))
+        return (1 - np.mean(aucs, axis=0)).clip(0, 1)
 
     def influence(self, counts: Counts) -> np.ndarray:
         """These are DeLong's placement values, summed within patients as Obuchowski (1997) does."""

@@ -9,6 +9,7 @@ that of the maps.
 import numpy as np
 
 from gpucurve.data.counts import Counts
+from gpucurve.data.model_counts import ModelCounts
 from gpucurve.metrics import METRICS
 from gpucurve.metrics.auc import OLD_FORMAT
 from gpucurve.metrics.metric import Metric, TestSpread, class_weights, ratio
@@ -49,6 +50,10 @@ class Dice(Metric):
         with np.errstate(invalid="ignore"):
             return 1 - (weights * dice).sum(axis=(2, 3)) / weights.sum(axis=(2, 3))
 
+    def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
+        dice, has_class = _of_model(tested)
+        return 1 - np.nanmean((draws @ dice) / (draws @ has_class), axis=1)
+
     def influence(self, counts: Counts) -> np.ndarray:
         dice, weights = _by_patient(counts)
         means = ratio((weights * dice).sum(axis=2), weights.sum(axis=2))[:, :, None]
@@ -71,6 +76,18 @@ class Dice(Metric):
         return TestSpread(variance=float(ONE_MODEL * variance + 0.25 / n_patients**2))
 
 
+def of_each_patient(tested: ModelCounts) -> np.ndarray:
+    """Return each patient's Dice, averaged over its marked classes. It is NaN with none."""
+    dice, has_class = _of_model(tested)
+    with np.errstate(invalid="ignore"):
+        return dice.sum(axis=1) / has_class.sum(axis=1)
+
+
+def _of_model(tested: ModelCounts) -> tuple[np.ndarray, np.ndarray]:
+    hits, true = np.diagonal(tested.confusion, axis1=1, axis2=2), tested.confusion.sum(axis=2)
+    return ratio(2 * hits, true + tested.confusion.sum(axis=1))[:, 1:], true[:, 1:] > 0
+
+
 def by_class(counts: Counts, classifier: int) -> np.ndarray:
     """Return each marked class's mean Dice, and that of a guesser who marks as much.
 
@@ -83,16 +100,22 @@ def by_class(counts: Counts, classifier: int) -> np.ndarray:
         return dice.sum(axis=2) / np.count_nonzero(true, axis=1)
 
 
-def held_out_overlap(margins: np.ndarray, tested: np.ndarray) -> np.ndarray:
+def held_out_overlap(
+    margins: np.ndarray, tested: np.ndarray, groups: np.ndarray | None = None
+) -> np.ndarray:
     """Return `Counts.overlap`, with each patient at the threshold that is best for the others.
 
     `margins` is (..., n_patients, n_classes - 1, 2, N_MARGINS), as a `Tally` has them, and `tested`
-    is (..., n_patients, n_classes).
+    is (..., n_patients, n_classes). With `groups`, the others are those outside a patient's own.
     """
     overlap = np.zeros((*margins.shape[:-2], 3))
     for point in np.ndindex(margins.shape[:-4]):
         hits, marked, true, merits = _at_each_threshold(margins[point], tested[point])
-        chosen = _best(merits.sum(axis=0) - merits)[:, None, None]
+        own = merits
+        if groups is not None:
+            np.add.at(by_group := np.zeros_like(merits), groups, merits)
+            own = by_group[groups]
+        chosen = _best(merits.sum(axis=0) - own)[:, None, None]
         at_chosen = (np.take_along_axis(it, chosen, 2)[..., 0] for it in (hits, marked))
         overlap[point] = np.stack([*at_chosen, true], axis=-1)
     return overlap

@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from gpucurve.data.counts import Counts
+from gpucurve.data.model_counts import ModelCounts
 from gpucurve.metrics import METRICS
 from gpucurve.metrics.metric import Metric, TestSpread, class_weights, has_one_row_each, ratio
 
@@ -27,6 +28,12 @@ class ErrorRate(Metric):
 
     def loss(self, counts: Counts) -> np.ndarray:
         return self.of_confusion(counts.confusion.sum(axis=2))
+
+    def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
+        confusion = tested.pooled(draws)
+        n_needed = max(np.count_nonzero(tested.confusion.sum(axis=(0, 2))), 2)
+        has_all = np.count_nonzero(confusion.sum(axis=2), axis=1) == n_needed
+        return np.where(has_all | (not self.balances_classes), self.of_confusion(confusion), np.nan)
 
     def influence(self, counts: Counts) -> np.ndarray:
         missed, tested, share, rate = self._by_patient(counts.confusion)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpucurve.data.counts import Counts
+from gpucurve.data.model_counts import ModelCounts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,9 @@ class Metric(ABC):
         Whether rows are marked at the threshold that suits the metric, and not by the best score.
     prior : str
         The metric whose backtested prior forecasts this one.
+    site_gap : float
+        The share of a classifier's lead over chance that is usually lost at a new site, where the
+        features tell the sites apart perfectly.
     """
 
     name: str
@@ -56,6 +60,7 @@ class Metric(ABC):
     balances_classes = True
     chooses_threshold = False
     prior = "balanced_error"
+    site_gap = 0.25
 
     @abstractmethod
     def loss(self, counts: Counts) -> np.ndarray:
@@ -83,6 +88,10 @@ class Metric(ABC):
     @abstractmethod
     def test_spread(self, counts: Counts, classifier: int, loss: float) -> TestSpread:
         """Describe the testing of a model like the study's, whose true loss is `loss`."""
+
+    @abstractmethod
+    def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
+        """Return one model's loss for each row of `draws`, which counts each patient's copies."""
 
     def obstacle(self, counts: Counts) -> str | None:
         """Return the reason, in a sentence, if a study cannot answer in this metric."""

@@ -98,7 +98,11 @@ def fit_model(
         scaling=Scaling(mean * pilot.units, scale / pilot.units),
         fitted=fitted,
         calibration=calibration,
-        fingerprints=Fingerprints.of(pilot.features[train_rows] * pilot.units),
+        fingerprints=Fingerprints.of(
+            pilot.features[train_rows] * pilot.units,
+            pilot.patients[train_rows],
+            pilot.patient_names if dataset.has_patient_ids else (),
+        ),
     )
 
 

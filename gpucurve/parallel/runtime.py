@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from gpucurve.io.store.checkpoint import Checkpoint
 from gpucurve.parallel.cluster import connect
@@ -30,6 +31,11 @@ class Runtime:
     def device(self) -> str:
         """``auto``, ``cpu`` or ``cuda``: where kernels run beside this engine's fits."""
         return ENGINES[self.engine]
+
+    @property
+    def on_kernels(self) -> Self:
+        """This runtime for fits that gpucurve adds itself, which no estimator library need make."""
+        return self if self.engine == self.device else replace(self, engine="cpu")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from gpucurve.report.text.advice import advice
 from gpucurve.report.text.answer import answer, signal_sentence
 from gpucurve.report.text.methods import methods
 from gpucurve.report.text.phrases import capitalised
+from gpucurve.report.text.sites import site_cells
 from gpucurve.report.text.tables import (
     forecast_cells,
     measure_cells,
@@ -52,6 +53,7 @@ def report_html(
     ]
     best, (p_header, p_rows) = summary.best, p_value_cells(summary)
     measure_header, measure_rows = measure_cells(summary) if best else ([], [])
+    new = summary.sites and summary.sites.new
     synthetic = "synthetic " if Origin.of(summary.source).is_synthetic else ""
     return render(
         "report",
@@ -75,6 +77,7 @@ def report_html(
         figures={name: base64.b64encode(svg).decode() for name, svg in figures.items()},
         captions=_captions(summary, exhibits),
         tree=exhibits.tree,
+        sites=new and site_cells(summary, new),
         selection=selection_cells(summary),
         notes=_notes(summary, exhibits),
         pilot=_pilot(summary, exhibits),
@@ -133,6 +136,10 @@ def _captions(summary: Summary, exhibits: Exhibits) -> dict[str, str]:
         "tree": (
             f"The first levels of a C4.5 tree grown on {exhibits.n_sampled:,} of the pilot's "
             "rows, with gains in bits. It describes them, and will err more on new patients."
+        ),
+        "sites": (
+            f"{summary.best} at each site, when it was trained at the others alone. A site with "
+            "few patients gives only a rough figure."
         ),
         "selection": (
             f"The share of the training sets of {summary.sizes[-1]:,} patients in which each "

@@ -12,6 +12,7 @@ import numpy as np
 from gpucurve.curves.choice import Crossover
 from gpucurve.curves.curve import Forecast
 from gpucurve.curves.more_rows import RowGain
+from gpucurve.curves.new_sites import SiteGain, SiteScore
 from gpucurve.curves.planning import Plan, Recruitment
 from gpucurve.curves.power_law import PowerLaw
 from gpucurve.curves.question import Question
@@ -19,6 +20,7 @@ from gpucurve.curves.record import EngineUse
 from gpucurve.curves.validation import Validation
 from gpucurve.data.dataset import ClassBalance
 from gpucurve.data.notes import Note, NoteKind
+from gpucurve.data.site_counts import Predictability
 from gpucurve.metrics import METRICS
 from gpucurve.metrics.metric import Metric
 from gpucurve.sampling.settings import Settings
@@ -95,10 +97,48 @@ class ClassifierSummary(Prospect):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AtNewSites:
+    """One classifier at sites that gave it no training patient.
+
+    Attributes
+    ----------
+    measured, measured_at_own_sites : float
+        With `size` training patients: when each site was held out, and when none was.
+    scores : list of SiteScore
+    forecast : Forecast
+        The mean over new sites.
+    single_site : [low, high]
+        The range in which the value at one new site lies, with a probability of 90%.
+    another_site : SiteGain
+    """
+
+    classifier: str
+    size: int
+    measured: float
+    measured_at_own_sites: float
+    scores: list[SiteScore]
+    forecast: Forecast
+    single_site: list[float]
+    another_site: SiteGain
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteReport:
+    """The patients at each site, how the sites differ, and `new` sites or the `reason` why not."""
+
+    patients: dict[str, int]
+    label_from_site: Predictability
+    site_from_features: Predictability | None
+    new: AtNewSites | None
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     settings: Settings
     question: Question
     metric: str
+    new_site: bool
     sizes: list[int]
     engine: str
     n_patients: int
@@ -119,6 +159,7 @@ class Summary:
     recruitment: Recruitment | None
     validation: Validation | None
     more_rows: RowGain | None
+    sites: SiteReport | None
     crossovers: list[Crossover]
     classifiers: dict[str, ClassifierSummary]
     cautions: list[str]

@@ -35,6 +35,9 @@ class Batches:
         Whether the random labellings shuffle the training labels between rows.
     tunes : bool
         If not, classifiers that tune a setting by default hold it at a usual value.
+    tested_together : int, (n_patients,), or None
+        A number for each group of patients that is held out as a whole, such as a site. The
+        threshold for a patient's Dice is then chosen outside its group.
     """
 
     patients: np.ndarray
@@ -47,6 +50,7 @@ class Batches:
     n_labellings: int = 1
     shuffles_rows: bool = False
     tunes: bool = True
+    tested_together: np.ndarray | None = None
 
     @classmethod
     def of(

@@ -38,6 +38,8 @@ class Pilot:
     has_masks : bool
         Whether the first class is a background and the others mark parts of it, so that the Dice
         coefficient applies.
+    sites : int, (n_patients,), or None
+        Each patient's place in `site_names`. None unless the patients come from several sites.
     """
 
     features: np.ndarray
@@ -50,6 +52,8 @@ class Pilot:
     class_names: tuple[str, ...]
     patient_names: tuple[str, ...]
     has_masks: bool
+    sites: np.ndarray | None = None
+    site_names: tuple[str, ...] = ()
 
     @property
     def n_patients(self) -> int:
@@ -105,6 +109,7 @@ def arrange_pilot(dataset: Dataset, seed: int) -> Pilot:
     rows = stream(seed, Purpose.ROWS).permutation(len(groups))
     rows = rows[np.argsort(groups[rows], kind="stable")]
     features, units = _within_range(dataset.features[rows])
+    sites, site_names = _sites(dataset, patients)
     return Pilot(
         features=features,
         units=units,
@@ -116,7 +121,18 @@ def arrange_pilot(dataset: Dataset, seed: int) -> Pilot:
         class_names=class_names,
         patient_names=tuple(dataset.patient_names[patient] for patient in kept),
         has_masks=_has_masks(dataset, counts),
+        sites=sites,
+        site_names=site_names,
     )
+
+
+def _sites(dataset: Dataset, patients: np.ndarray) -> tuple[np.ndarray | None, tuple[str, ...]]:
+    if dataset.site_index is None:
+        return None, ()
+    own = np.zeros(patients.max() + 1, np.intp)
+    own[patients] = dataset.site_index
+    used, sites = np.unique(own, return_inverse=True)
+    return (sites, tuple(dataset.site_names[it] for it in used)) if len(used) > 1 else (None, ())
 
 
 def _has_masks(dataset: Dataset, counts: np.ndarray) -> bool:

@@ -14,6 +14,8 @@ class Purpose(IntEnum):
     PILOTS = 5
     THINNING = 6
     BATCHES = 7
+    SITES = 8
+    BOOTSTRAP = 9
 
 
 def stream(seed: int, purpose: Purpose, size: int = 0, repeat: int = 0) -> np.random.Generator:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpucurve.classifiers.parsing import parse_classifier
-from gpucurve.curves import choice, planning, validation
+from gpucurve.curves import choice, new_sites, planning, validation
 from gpucurve.curves.backtested_range import HORIZON, PILOTS_AHEAD, cautions
 from gpucurve.curves.choice import Crossover
 from gpucurve.curves.curve import Curve, Forecast
@@ -24,14 +24,19 @@ from gpucurve.metrics import METRICS
 from gpucurve.metrics.error import error_rate_for
 from gpucurve.metrics.metric import Metric, class_weights
 from gpucurve.options.checks import one_of, proportion
+from gpucurve.report.summary import SiteReport
 from gpucurve.sampling.significance import Significance, untested
+from gpucurve.study.site_report import site_report
 
 
 class Answers:
-    """The part of a `Study` that answers questions. No method trains anything."""
+    """The part of a `Study` that answers questions. No method trains anything.
 
-    def __init__(self, record: Record) -> None:
-        self.record, self.settings = record, record.settings
+    With `new_site`, every forecast is the mean over sites that give no training patient.
+    """
+
+    def __init__(self, record: Record, new_site: bool = False) -> None:
+        self.record, self.settings, self.new_site = record, record.settings, new_site
         self._by_metric: dict[str, MetricCurves] = {}
 
     @functools.cached_property
@@ -47,19 +52,27 @@ class Answers:
     @property
     def metrics(self) -> list[str]:
         """The metrics that this study can answer in."""
-        return [name for name, it in METRICS.items() if not it.obstacle(self.record.counts)]
+        return [name for name, it in METRICS.items() if not self._obstacle(it)]
 
     @property
     def curves(self) -> dict[str, Curve]:
         return self.in_metric(None).curves
 
     def forecast(
-        self, classifier: str | None = None, at: int | None = None, *, metric: str | None = None
+        self,
+        classifier: str | None = None,
+        at: int | None = None,
+        *,
+        metric: str | None = None,
+        new_site: bool = False,
     ) -> Forecast | None:
         """Return the value expected after training on `at` patients, with a 90% interval.
 
-        It is None where the paper protocol found fewer than three significant sizes.
+        With `new_site` it is the mean over sites that give no training patient. It is None where
+        the paper protocol found fewer than three significant sizes.
         """
+        if new_site:
+            return self.for_sites(new=True).forecast(classifier, at, metric=metric)
         name = self._name(classifier, at, metric)
         forecast = self.in_metric(metric).curves[name].forecast(self._size(at)) if name else None
         return forecast and replace(forecast, backtested=not self.cautions(at))
@@ -96,16 +109,17 @@ class Answers:
         bound: float | None = None,
         power: float | None = None,
         at: int | None = None,
+        new_site: bool = False,
     ) -> Plan:
         """Return the patients to recruit for a target, or the reason why no number is justified.
 
-        The parameters are the options of `gpucurve.run`, and each defaults to the study's own.
+        The parameters are the options of `gpucurve forecast`, and each defaults to the study's own.
         """
         scored_by, question = self.question(
             metric, target=target, assurance=assurance, dropout=dropout, bound=bound, power=power,
             at=at,
         )  # fmt: skip
-        return self.plan_for(scored_by, question, classifier)
+        return self.for_sites(new_site or self.new_site).plan_for(scored_by, question, classifier)
 
     def plan_for(
         self, scored_by: Metric, question: Question, classifier: str | None = None
@@ -113,12 +127,15 @@ class Answers:
         """Do as `plan` does, for a question that has been put together."""
         if question.target is None:
             raise InputError(f"Give a `target`: the {scored_by.label} to plan for.")
-        name, metric = self._name(classifier, question.at, scored_by.name), scored_by.name
+        obstacle, metric = self._obstacle(scored_by), scored_by.name
+        name = None if obstacle else self._name(classifier, question.at, metric)
         plan = Plan(
             classifier=name, metric=metric, target=question.target, assurance=question.assurance,
             dropout=question.dropout, bound=question.bound or question.target, power=question.power,
-            classes={}, at=question.at,
+            new_site=self.new_site, classes={}, at=question.at,
         )  # fmt: skip
+        if obstacle:
+            return replace(plan, reason=obstacle)
         if name is None or not (outline := self.in_metric(metric).outlines.get(name)):
             return replace(plan, reason="Too few training sizes were significant to fit a curve.")
         width, narrower = self.in_metric(metric).widths(name, plan.at)
@@ -159,7 +176,8 @@ class Answers:
     def doubt(self, classifier: str | None = None, *, metric: str | None = None) -> str | None:
         """Return the reason, if the signal is too weak to justify any sample size."""
         if self.signal is False:
-            return "The pilot shows no evidence of signal."
+            within = self.record.sites and self.settings.procedure.relabels_within_sites
+            return f"The pilot shows no evidence of signal{' within its sites' if within else ''}."
         name = self._name(classifier, None, metric)
         if (
             name
@@ -255,6 +273,21 @@ class Answers:
         gain = row_gain(rows, self.record.names.index(name), name, curve)
         return gain if np.isfinite(gain.gain) else None
 
+    def sites(
+        self, classifier: str | None = None, at: int | None = None, *, metric: str | None = None
+    ) -> SiteReport | None:
+        """Return how the sites differ, and what to expect at new ones; None with no sites."""
+        name, metric = self._name(classifier, at, metric), self.in_metric(metric).metric.name
+        return site_report(self.for_sites(new=False), name, self._size(at), metric)
+
+    def for_sites(self, new: bool) -> "Answers":
+        """Return the answers for new sites, or else for the pilot's own."""
+        return self if new == self.new_site else self._for_other_sites
+
+    @functools.cached_property
+    def _for_other_sites(self) -> "Answers":
+        return Answers(self.record, not self.new_site)
+
     def question(self, metric: str | None = None, **changes: Any) -> tuple[Metric, Question]:
         """Return a metric, and the study's own question with some changes, both checked.
 
@@ -300,10 +333,18 @@ class Answers:
         """Return the curves in a metric, which are fitted on first use."""
         name = one_of("metric", metric or self.settings.metric, METRICS)
         if name not in self._by_metric:
-            if obstacle := METRICS[name].obstacle(self.record.counts):
+            if obstacle := self._obstacle(METRICS[name]):
                 raise InputError(obstacle)
-            self._by_metric[name] = MetricCurves(self.record, METRICS[name], self.significance)
+            self._by_metric[name] = MetricCurves(
+                self.record, METRICS[name], self.significance, self.new_site
+            )
         return self._by_metric[name]
+
+    def _obstacle(self, metric: Metric) -> str | None:
+        obstacle = metric.obstacle(self.record.counts)
+        if self.new_site and not obstacle:
+            return new_sites.obstacle(self.record.sites, metric)
+        return obstacle
 
     def _error_rate(self) -> Metric:
         return error_rate_for(self.settings.scored_by)

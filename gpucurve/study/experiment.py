@@ -1,4 +1,4 @@
-"""Make all the fits of a study: the main experiment, and two small ones that its answers need."""
+"""Make all the fits of a study: the main experiment, and the small ones that its answers need."""
 
 import hashlib
 import importlib
@@ -28,6 +28,8 @@ from gpucurve.parallel.runtime import Runtime
 from gpucurve.report.text.announcement import announcement
 from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
+from gpucurve.study.pairing import roster_of
+from gpucurve.study.site_experiment import measure_sites
 
 MOST_PROBE_ROWS = 2_000  # with larger subsets, probes cost much and tell little
 MORE_ROWS = 1.5  # the cohort must have this many times the study's rows to measure forward
@@ -62,6 +64,8 @@ class Experiment:
         digest = hashlib.sha256(repr((identify(classifiers).digest, self.settings)).encode())
         for array in (pilot.features, pilot.labels, pilot.patients, pilot.weights):
             digest.update(np.ascontiguousarray(array).data)
+        if pilot.sites is not None:
+            digest.update(repr((pilot.sites.tolist(), pilot.site_names)).encode())
         self.fingerprint = digest.hexdigest()
 
     def conduct(self, runtime: Runtime, announce: Callable[[str], None] | None = None) -> Record:
@@ -81,6 +85,8 @@ class Experiment:
             mistakes=totals.mistakes(),
             probes=self._probes(runtime, counts),
             rows=self._compare_rows(runtime),
+            sites=measure_sites(dataset, self.design, self.classifiers, runtime),
+            roster=roster_of(pilot.patient_names, dataset.has_patient_ids),
             classifiers=[
                 self._described(place, training, own) for place, own in enumerate(selected)
             ],
@@ -111,10 +117,8 @@ class Experiment:
         if missing:
             if self.design.curve.n_rows[0].max() > MOST_PROBE_ROWS:
                 return None
-            on_kernels = (
-                runtime if runtime.engine == runtime.device else replace(runtime, engine="cpu")
-            )
-            found = Measurement("Probing", replace(self.design, signal=None), missing, on_kernels)
+            design = replace(self.design, signal=None)
+            found = Measurement("Probing", design, missing, runtime.on_kernels)
             counts = Counts.joined([counts, found.finish().counts()])
             built += [(probe.kind, probe.settings) for probe in missing]
         return counts.of_classifiers([built.index((it.kind, it.settings)) for it in probes])

@@ -33,8 +33,11 @@ SUMMARY_VERSION = 2
 ROUND_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
 
-def summarise(study: Answers, metric: str | None = None, **changes: Any) -> Summary:
+def summarise(
+    study: Answers, metric: str | None = None, new_site: bool = False, **changes: Any
+) -> Summary:
     """Answer the study's own question, or that question with some changes."""
+    study = study.for_sites(bool(new_site))
     record, (scored_by, question) = study.record, study.question(metric, **changes)
     metric, at, target = scored_by.name, question.at, question.target
     outlook, bound = _outlook(study, metric, at, target), question.bound or target
@@ -73,6 +76,7 @@ def summarise(study: Answers, metric: str | None = None, **changes: Any) -> Summ
         settings=record.settings,
         question=question,
         metric=metric,
+        new_site=study.new_site,
         sizes=list(record.settings.sizes or ()),
         engine=record.engine,
         n_patients=record.n_patients,
@@ -97,6 +101,7 @@ def summarise(study: Answers, metric: str | None = None, **changes: Any) -> Summ
         if bound
         else None,
         more_rows=study.more_rows(best, metric=metric),
+        sites=study.sites(best, at, metric=metric),
         crossovers=study.crossovers(at, metric=metric),
         classifiers={name: describe(place) for place, name in enumerate(record.names)},
         cautions=outlook.cautions,

@@ -34,6 +34,8 @@ def upgraded(
         "mistakes": mistakes if settings["permutations"] else None,
         "probes": None,
         "rows": rows,
+        "sites": None,
+        "roster": None,
         "n_fits": mistakes.missed[..., 0].size,
         "notes": stored_notes(description["notes"]),
         "classifiers": [

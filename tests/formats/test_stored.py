@@ -93,3 +93,18 @@ def test_a_model_of_version_2_marks_rows_by_its_margin_and_not_at_a_half():
     assert model.predict(X).tolist() == ["0", "0", "1", "1", "1"]
     expected = [0.058, 0.195, 0.255, 0.446, 0.913]
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected, atol=1e-3)
+
+
+def test_a_study_of_version_2_has_every_metric_and_its_sites():
+    """It was made from `tests.pilots.masks(9, 10, shift=3)`, with three patients at each site."""
+    study = gpucurve.load(V1.with_name("v2") / "study.h5")
+
+    dice, auc = (study.in_metric(it).curves["logistic"].measured for it in ("dice", "auc"))
+    np.testing.assert_allclose(
+        [dice, auc], [[0.693, 0.718, 0.775], [0.941, 0.968, 0.984]], atol=1e-3
+    )
+    scores = {it.site: it.value for it in study.sites().new.scores}
+    assert scores == pytest.approx({"0": 0.7753, "1": 0.7173, "2": 0.8265}, abs=1e-4)
+    assert (study.significance.p_value, study.summary()["target"]) == (0.05, 0.5)
+    assert study.more_rows().gain == pytest.approx(0.073, abs=1e-3)
+    assert gpucurve.compare(study, study).difference == 0

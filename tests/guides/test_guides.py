@@ -12,7 +12,7 @@ import pytest
 import gpucurve
 from gpucurve.cli import main
 from gpucurve.demos import phantoms
-from tests.pilots import table
+from tests.pilots import hospitals, table
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
@@ -25,6 +25,20 @@ X, Y = table(40)
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     pd.DataFrame(X, columns=list("abcd")).assign(grade=Y).to_csv(folder / "pilot.csv", index=False)
+    ids = [f"P{it}" for it in range(40)]
+    pd.DataFrame(X, columns=list("abcd")).assign(patient=ids).to_csv(
+        folder / "radiomics.csv", index=False
+    )
+    clinical = {
+        "patient": ids,
+        "age": 60 + 9 * X[:, 3] + 9 * Y,
+        "stage": np.arange(40) % 3,
+        "grade": Y,
+    }
+    pd.DataFrame(clinical).to_csv(folder / "clinical.csv", index=False)
+    features, labels, sites = hospitals(seed=1)
+    multicentre = pd.DataFrame(features, columns=list("abcd")).assign(label=labels, site=sites)
+    multicentre.to_csv(folder / "hospitals.csv", index=False)
     scans, slides = (
         pd.read_csv(phantoms.write_cohort_files(phantoms.PHANTOMS[kind], folder / name, seed=0))
         for kind, name in (("mri", "scans"), ("histology", "slides"))

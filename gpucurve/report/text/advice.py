@@ -6,18 +6,21 @@ from gpucurve.features.origin import Origin
 from gpucurve.metrics import METRICS
 from gpucurve.report.summary import Summary
 from gpucurve.report.text.phrases import better_than, difference, with_and, with_interval
+from gpucurve.report.text.sites import site_advice, site_audit
 
 
 def advice(summary: Summary) -> list[str]:
-    """With no forecast, or no signal, there is none to give."""
+    """With no forecast, or no signal, there is only the audit of the sites to give."""
     if summary.best is None or summary.signal is False:
-        return []
+        return site_audit(summary.sites)
     sentences = [
         _other_metrics(summary),
         _classes(summary),
         _validation(summary),
         *_crossovers(summary),
         _rows(summary),
+        *site_advice(summary),
+        *site_audit(summary.sites),
     ]
     return [sentence for sentence in sentences if sentence]
 

@@ -9,6 +9,7 @@ from gpucurve.data.notes import NoteKind
 from gpucurve.features.origin import Origin
 from gpucurve.report.summary import Summary, VerificationSummary
 from gpucurve.report.text.phrases import (
+    at_sites,
     better_than,
     difference,
     level,
@@ -16,7 +17,9 @@ from gpucurve.report.text.phrases import (
     probability,
     training_patients,
     with_interval,
+    within_sites,
 )
+from gpucurve.report.text.sites import scope
 from gpucurve.sampling.significance import MIN_PERMUTATIONS
 
 
@@ -67,12 +70,14 @@ def _expectation(summary: Summary) -> str:
     assert own.forecast
     scored = f"{metric.label} over {Origin.of(summary.source).row_noun}s"
     scored = metric.label if metric.chooses_threshold or not summary.source else scored
+    scored += at_sites(summary)
     size, expected = training_patients(summary, summary.at), with_interval(own.forecast)
     if summary.signal is False:
         return (
-            "This pilot shows no evidence of signal: its labels were not learned clearly better "
-            f"than random ones ({p_value(summary)}). With {size}, the best forecast {scored} is "
-            f"{expected}, for {summary.best}, where chance is {metric.written(summary.chance)}."
+            f"This pilot shows no evidence of signal{within_sites(summary)}: its labels were not "
+            f"learned clearly better than random ones ({p_value(summary)}). With {size}, the best "
+            f"forecast {scored} is {expected}, for {summary.best}, where chance is "
+            f"{metric.written(summary.chance)}."
         )
     sentence = (
         f"With {size}, the recommended classifier is {summary.best}. Its {scored} is forecast to "
@@ -80,7 +85,7 @@ def _expectation(summary: Summary) -> str:
     )
     last = own.measured[-1]
     was_better = last is not None and metric.value(last) < metric.value(own.forecast.value)
-    if last is not None and was_better and summary.at >= summary.sizes[-1]:
+    if last is not None and was_better and summary.at >= summary.sizes[-1] and not summary.new_site:
         sentence += (
             f" The pilot measured {metric.written(last)}, but the best result of a small pilot is "
             "often a lucky one, and the forecast allows for that."
@@ -119,8 +124,8 @@ def _sample_size(summary: Summary, plan: Plan, training: int) -> str:
     metric = summary.scored_by
     fewest = ", the fewest that were measured" if training == summary.sizes[0] else ""
     sentences = [
-        f"To reach {level(metric, plan.target)} with {plan.assurance:.0%} assurance, train "
-        f"{plan.classifier} on {training:,} patients{fewest}."
+        f"To reach {level(metric, plan.target)}{at_sites(summary)} with {plan.assurance:.0%} "
+        f"assurance, train {plan.classifier} on {training:,} patients{fewest}."
     ]
     claim = f"the {metric.label} is {better_than(metric)} {metric.written(plan.bound)}"
     if plan.test is None or plan.total is None:
@@ -142,6 +147,8 @@ def _trust(summary: Summary) -> str:
         sentences.append(f"The signal is significant ({p_value(summary)}).")
     else:
         sentences.append("A weak signal can hide in a small pilot: try other features too.")
+        if within_sites(summary):
+            sentences.append("Whatever beats chance here may only be telling the sites apart.")
     sentences += summary.cautions
     if (
         (plan := summary.plan)
@@ -158,7 +165,7 @@ def _trust(summary: Summary) -> str:
     if NoteKind.LEAK in summary.note_kinds:
         sentences.append("A feature may leak the label: see the notes on the data.")
     sentences += [note for note in summary.notes if note.kind is NoteKind.PATIENTS_LEFT_OUT]
-    return " ".join([*sentences, "The forecast is not for a new site or scanner."])
+    return " ".join([*sentences, scope(summary)])
 
 
 def _no_forecast(summary: Summary) -> list[str]:

@@ -9,12 +9,14 @@ from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
 from gpucurve.report.summary import ClassifierSummary, Summary
 from gpucurve.report.text.phrases import (
+    at_sites,
     better_than,
     level,
     p_value,
     with_and,
     with_interval,
 )
+from gpucurve.report.text.sites import site_methods
 
 CITATION = (
     "Basavanhally A, Doyle S, Madabhushi A. Predicting classifier performance with a small "
@@ -28,6 +30,7 @@ def methods(summary: Summary) -> str:
         *_data(summary),
         *_experiment(summary),
         *_forecast(summary),
+        *site_methods(summary),
         *_sample_size(summary),
         f"[1] {CITATION}",
     ]
@@ -98,8 +101,8 @@ def _sample_size(summary: Summary) -> list[str]:
     return [
         f"The training set was sized by assurance: {plan.training:,} patients"
         f"{_by_class(plan, 'training')} is the smallest number with which {plan.classifier} "
-        f"reaches {level(metric, plan.target)} with a probability of {plan.assurance:.0%}. Its "
-        f"forecast at that size is {with_interval(plan.forecast)}.",
+        f"reaches {level(metric, plan.target)}{at_sites(summary)} with a probability of "
+        f"{plan.assurance:.0%}. Its forecast at that size is {with_interval(plan.forecast)}.",
         *_test_set(summary, plan),
     ]
 

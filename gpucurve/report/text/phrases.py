@@ -58,6 +58,15 @@ def training_patients(summary: Summary, n_patients: int) -> str:
     return f"{n_patients:,} training patients{each}"
 
 
+def at_sites(summary: Summary) -> str:
+    return " at new sites" if summary.new_site else ""
+
+
+def within_sites(summary: Summary) -> str:
+    is_so = summary.sites and summary.settings.procedure.relabels_within_sites
+    return " within its sites" if is_so else ""
+
+
 def capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 

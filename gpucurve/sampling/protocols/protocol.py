@@ -20,6 +20,8 @@ class Protocol(ABC):
     uses_prior : bool
         Whether curves are forecast with what other data sets say. If not, each is a power law
         through the sizes that the test accepts, and so depends on the random labellings.
+    relabels_within_sites : bool
+        Whether the random labellings keep each site's own classes.
     test_patients, curve_fitting : str
         For the methods paragraph: who is tested, and how the power law is fitted.
     points_caption, random_errors_caption : str
@@ -31,6 +33,7 @@ class Protocol(ABC):
     default_permutations: int
     default_classifiers: str
     uses_prior: bool
+    relabels_within_sites = False
     test_patients: str
     curve_fitting: str
     points_caption = "Points are measured."

@@ -27,6 +27,7 @@ ROWS_A_TEST, FEWEST_TEST_ROWS = 1000, 40  # in all, and from one patient
 class Resampled(Protocol):
     name, default_metric, uses_prior = "resampled", "balanced_error", True
     default_permutations, default_classifiers = 99, DEFAULT_CLASSIFIERS
+    relabels_within_sites = True
     test_patients = "all the other patients"
     curve_fitting = "with a prior learned from other data sets"
     random_errors_caption = (
@@ -137,16 +138,17 @@ def permutation_p_values(errors: np.ndarray) -> np.ndarray:
 def _relabel(pilot: Pilot, settings: Settings) -> np.ndarray:
     """Return random labellings that keep each patient's rows grouped as they are.
 
-    Labels are shuffled between patients. Where a patient has several classes, their names are
-    swapped at random. Shuffling rows instead would let the mere likeness of a patient's rows pass
-    for signal.
+    Labels are shuffled between the patients of each site. Where a patient has several classes,
+    their names are swapped at random. Shuffling rows, or shuffling between sites, would let the
+    mere likeness of a patient's rows or of a site's patients pass for signal.
     """
     rng, n_labellings = stream(settings.seed, Purpose.LABELS), settings.permutations
     has = pilot.counts > 0
     n_present = has.sum(axis=1)
     renamed = np.zeros((n_labellings, *has.shape), np.uint8)
-    for count in np.unique(n_present):
-        patients, classes = np.nonzero(has & (n_present == count)[:, None])
+    sites = np.zeros(len(has), np.intp) if pilot.sites is None else pilot.sites
+    for count, site in np.unique(np.stack([n_present, sites], axis=1), axis=0):
+        patients, classes = np.nonzero(has & ((n_present == count) & (sites == site))[:, None])
         groups = classes.reshape(-1, len(classes) if count == 1 else count)
         shuffled = rng.permuted(np.tile(groups, (n_labellings, 1, 1)), axis=2)
         renamed[:, patients, classes] = shuffled.reshape(n_labellings, len(classes))

@@ -1,0 +1,118 @@
+"""A trained model's scores on a cohort, with intervals from resampling its patients."""
+
+import functools
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gpucurve.data.model_counts import ModelCounts
+from gpucurve.metrics.metric import Metric
+
+N_RESAMPLES, CELLS_AT_ONCE = 1000, 2**22
+type LossOf = Callable[[ModelCounts, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A measured value, and the ends of its confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """`coarse` is `exact` with few enough levels to be resampled quickly."""
+
+    exact: ModelCounts
+    coarse: ModelCounts
+    confidence: float
+    rng: np.random.Generator
+
+    def of_patients(self, places: np.ndarray) -> "Bootstrap":
+        parts = (it.of_patients(places) for it in (self.exact, self.coarse))
+        return Bootstrap(next(parts), next(parts), self.confidence, self.rng)
+
+    def metrics(self, metrics: Sequence[Metric]) -> dict[str, Estimate]:
+        """Estimate each metric that these patients' classes allow."""
+        with_class = self._patients_by_class
+        found = {
+            it.name: self._estimate(
+                it.of_model,
+                with_class[with_class > 0].min()
+                if it.balances_classes
+                else len(self.exact.confusion),
+                it.higher_is_better,
+            )
+            for it in metrics
+        }
+        return {name: estimate for name, estimate in found.items() if estimate}
+
+    def rates(self, label: int) -> dict[str, Estimate]:
+        """Estimate the sensitivity and the specificity for one class against the rest."""
+        is_inside = np.arange(self.exact.confusion.shape[1]) == label
+        found = {
+            name: self._estimate(
+                functools.partial(_share_leaving, classes=classes),
+                int(np.count_nonzero(self.exact.confusion[:, classes].sum(axis=(1, 2)))),
+                higher_is_better=True,
+            )
+            for name, classes in (("sensitivity", is_inside), ("specificity", ~is_inside))
+        }
+        return {name: estimate for name, estimate in found.items() if estimate}
+
+    @property
+    def _patients_by_class(self) -> np.ndarray:
+        return np.count_nonzero(self.exact.confusion.sum(axis=2), axis=0)
+
+    def _estimate(self, loss_of: LossOf, n_telling: int, higher_is_better: bool) -> Estimate | None:
+        """`n_telling` is the number of patients in the smallest group that the loss rests on."""
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            loss = loss_of(self.exact, np.ones((1, len(self.exact.confusion)))).item()
+            if not np.isfinite(loss):
+                return None
+            variance = float(np.nanvar(self._resampled(loss_of)))
+        variance *= n_telling / max(n_telling - 1, 1)  # resampling understates it by this much
+        value = 1 - loss if higher_is_better else loss
+        low, high = score_interval(value, variance, n_telling, self.confidence)
+        return Estimate(value=value, low=low, high=high)
+
+    def _resampled(self, loss_of: LossOf) -> np.ndarray:
+        n_patients = len(self.exact.confusion)
+        n_at_once = int(np.clip(CELLS_AT_ONCE // n_patients, 1, N_RESAMPLES))
+        losses = []
+        for _ in range(N_RESAMPLES // n_at_once):
+            drawn = self.rng.integers(n_patients, size=(n_at_once, n_patients))
+            drawn += n_patients * np.arange(n_at_once)[:, None]
+            draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+            losses.append(loss_of(self.coarse, draws.astype(float)))
+        return np.concatenate(losses)
+
+
+def score_interval(
+    share: float, variance: float, n_patients: int, confidence: float
+) -> tuple[float, float]:
+    """Return Wilson's interval, for as many independent trials as would give this variance.
+
+    The bootstrap's own percentiles are too narrow in a small cohort, above all near 0 and 1. Where
+    resampling shows no variation at all, each patient counts as one trial.
+
+    Examples
+    --------
+    >>> [round(it, 2) for it in score_interval(0, 0, n_patients=20, confidence=0.9)]
+    [0.0, 0.13]
+    """
+    n_trials = share * (1 - share) / variance if variance > 1e-18 else n_patients
+    pull = float(stdtrit(max(n_patients - 1, 1), (1 + confidence) / 2)) ** 2 / max(n_trials, 1)
+    centre, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
+    return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)
+
+
+def _share_leaving(tested: ModelCounts, draws: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return the share of these classes' rows that were given a class outside them."""
+    rows = tested.pooled(draws)[:, classes]
+    return rows[:, :, ~classes].sum(axis=(1, 2)) / rows.sum(axis=(1, 2))
