@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpucurve.data.dataset import Dataset
+from gpucurve.data.dataset import Dataset, class_counts
 from gpucurve.data.exhibits import EmbeddedRows, Exhibits, TreeLine
 from gpucurve.data.magnitudes import units_of
 from gpucurve.errors import InputError
 from gpucurve.models.graph_embedding import graph_embedding, imputed, sample_rows
-from gpucurve.models.information import information_gain
+from gpucurve.models.information import entropies
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.fitted import Trees
 from gpucurve_kernels.target import CPU
@@ -57,10 +57,16 @@ def _tree(dataset: Dataset, rows: np.ndarray) -> list[TreeLine]:
             condition=condition,
             contents=", ".join(f"{it}: {n:,}" for it, n in zip(names, counts, strict=True) if n),
             answer=names[counts.argmax()] if is_end else None,
-            gain=None if is_end else f"gain {information_gain(labels[own], is_above):.3f}",
+            gain=None if is_end else f"gain {_gain(labels[own], is_above):.3f}",
         )
         for side, sign in enumerate("" if is_end else "\N{LESS-THAN OR EQUAL TO}>"):
             question = f"{dataset.feature_names[feature]} {sign} {threshold * units[feature]:.4g}"
             yield from walk(child + side, own[is_above == side], depth + 1, question)
 
     return [*walk(0, np.arange(len(rows)), 0, "All")]
+
+
+def _gain(labels: np.ndarray, is_above: np.ndarray) -> float:
+    sides = class_counts(is_above, labels, (2, labels.max() + 1))
+    after = np.average(entropies(sides), weights=sides.sum(axis=1))
+    return float(entropies(sides.sum(axis=0)) - after)

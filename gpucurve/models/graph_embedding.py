@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
 
 from gpucurve.data.dataset import Dataset
@@ -44,8 +45,6 @@ class Embedding:
 
 def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
     """Embed some rows by the Laplacian eigenmap of their standardised features."""
-    from sklearn.manifold import spectral_embedding
-
     features = imputed(dataset.features[rows])
     features = (features / units_of(features)).clip(-LARGEST, LARGEST)
     spreads = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
@@ -62,8 +61,17 @@ def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
     squares = pdist(features, "sqeuclidean")
     affinity = np.exp(-squares / np.median(squares[squares > 0])) + LEAST_AFFINITY
     graph = squareform(affinity.astype(np.float32))
-    coordinates = spectral_embedding(graph, n_components=N_AXES, random_state=seed)
+    coordinates = _eigenmap(graph, seed)
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
+
+
+def _eigenmap(graph: np.ndarray, seed: int) -> np.ndarray:
+    """Do as scikit-learn's `spectral_embedding` does, whose import takes longer than a study."""
+    scales = graph.sum(axis=1) ** -0.5
+    start = np.random.default_rng(seed).uniform(-1, 1, len(graph)).astype(graph.dtype)
+    vectors = eigsh(graph * scales * scales[:, None], N_AXES + 1, which="LA", v0=start)[1]
+    axes = vectors[:, -2::-1] * scales[:, None]  # the last vector only reflects the degrees
+    return axes * np.sign(axes[abs(axes).argmax(axis=0), range(N_AXES)])
 
 
 def imputed(features: np.ndarray) -> np.ndarray:

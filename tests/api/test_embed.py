@@ -2,10 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.spatial.distance import pdist, squareform
+from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import NearestCentroid
 
 import gpucurve
 from gpucurve.cli import main
+from gpucurve.models import graph_embedding
 from gpucurve.report.figures.embedding import draw_embedding
 
 LABELS = np.repeat(["low", "high", "$odd$"], [30, 20, 10])
@@ -22,6 +25,15 @@ def test_clusters_stay_apart_despite_units_gaps_and_an_outlier():
 
     assert places.shape == (60, 3)
     assert NearestCentroid().fit(places, LABELS).score(places, LABELS) > 0.95
+
+
+def test_the_eigenmap_is_scikit_learns():
+    points = np.random.default_rng(0).normal(size=(80, 3)) * [3, 2, 1]
+    graph = squareform(np.exp(-pdist(points, "sqeuclidean") / 20) + 0.2)
+
+    expected = spectral_embedding(graph, n_components=3, random_state=0)
+
+    np.testing.assert_allclose(graph_embedding._eigenmap(graph, 0), expected, atol=1e-6)
 
 
 def test_the_classes_do_not_move_the_points():

@@ -48,3 +48,12 @@ def test_progress_is_drawn_only_on_a_terminals_standard_error(terminal, monkeypa
 
     out, err = capsys.readouterr()
     assert (out, "25%" in err, bool(err)) == ("", terminal, terminal)
+
+
+def test_a_study_of_a_table_imports_neither_pandas_nor_scikit_learn(pilot, tmp_path):
+    command = ["run", str(pilot), "-o", str(tmp_path), "--repeats=2", "--permutations=2"]
+    code = f"import sys, gpucurve.cli; gpucurve.cli.main({command}); print(*sys.modules)"
+
+    ran = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+
+    assert {"matplotlib", "pandas", "sklearn"} & {*ran.stdout.split()} == {"matplotlib"}
