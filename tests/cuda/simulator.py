@@ -104,6 +104,12 @@ class FakeCupy:
         return _on_device(value) if callable(value) and not isinstance(value, type) else value
 
 
+def _counter(*bounds):
+    numbers = range(*bounds)
+    assert not numbers or min(numbers[0], numbers[-1]) >= 0, "A GPU's range cannot be negative."
+    return numbers
+
+
 class FakeCuda:
     def __init__(self):
         self.threadIdx, self.blockIdx, self.gridDim = (SimpleNamespace(x=0) for _ in range(3))
@@ -165,6 +171,7 @@ class SimulatedGpu(CudaTarget):
 
     def _build(self, kernel, lanes):
         names = warp.PRIMITIVES | {"cuda": self._cuda, "LANES": lanes, "WARP": self.lanes}
+        names["range"] = _counter
         return Builder(lambda it: it, lambda it: it, names, "simulated").build(kernel)
 
     def _launch(self, kernel, n_teams, lanes, arguments):
