@@ -22,7 +22,7 @@ TEAMS_PER_MULTIPROCESSOR = 32
 
 # Shares of the free memory. They leave room for CuPy's temporaries and for other programs.
 STACK_SHARE, SCRATCH_SHARE = 0.25, 0.4
-CHUNK_SHARE = 1 / 32  # of all the memory
+CHUNK_SHARE = 1 / 32  # of what was free at the start
 
 
 class CudaTarget(Target):
@@ -47,7 +47,7 @@ class CudaTarget(Target):
         self.xp, self._device = cupy, cupy.cuda.Device()
         self.most_teams = TEAMS_PER_MULTIPROCESSOR * self._device.attributes["MultiProcessorCount"]
         self.turn = threading.RLock()
-        self.chunk_bytes = int(CHUNK_SHARE * self._device.mem_info[1])
+        self.chunk_bytes = int(CHUNK_SHARE * self._device.mem_info[0])
         self.part_bytes = 2 * self.chunk_bytes
         self._loaded: dict[tuple[Kernel, TupleKind, int], Any] = {}
 

@@ -1,5 +1,8 @@
 """Compile a kernel to a GPU's machine code. Only a kernel that is not in the cache needs this."""
 
+# numba-cuda takes the place of `numba.cuda` on import, which a type checker cannot see.
+# mypy: disable-error-code="attr-defined"
+
 import functools
 import re
 from dataclasses import dataclass

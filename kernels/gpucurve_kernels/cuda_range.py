@@ -5,6 +5,9 @@ tested for Python's wrap-around and has its address worked out anew, which in th
 three quarters of the instructions.
 """
 
+# numba-cuda takes the place of `numba.cuda` on import, which a type checker cannot see.
+# mypy: disable-error-code="attr-defined,name-defined"
+
 from types import FunctionType
 from typing import Any
 
