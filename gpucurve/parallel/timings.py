@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gpucurve.options.checks import one_of
 from gpucurve.parallel import devices
-from gpucurve.parallel.devices import Unavailable
+from gpucurve.parallel.devices import Mismatch, Unavailable
 from gpucurve.parallel.executors import SERIAL_BLAS
 from gpucurve_kernels import cache
 from gpucurve_kernels.build import source_hash
@@ -91,7 +91,12 @@ def seconds_saved(
     known = {name: seconds for name in trials if (seconds := _recalled(name, False))}
     if len(known) < len(trials) and sum(on_threads) < FIRST_LOOK_SECONDS:
         return None
-    known |= {name: measure(trial, gpu()) for name, trial in trials.items() if name not in known}
+    for name in [name for name in trials if name not in known]:
+        target = gpu()
+        try:
+            known[name] = measure(trials[name], target)
+        except (MemoryError, RuntimeError) as error:  # CuPy's and the driver's
+            raise Mismatch(f"The cuda engine failed in a short trial: {error}.") from error
     return [
         seconds - MARGIN * max(it.times * known[it.trial.name] for it in job.on_gpu)
         for job, seconds in zip(jobs, on_threads, strict=True)

@@ -47,6 +47,18 @@ def test_trials_are_made_once_and_on_the_gpu_only_for_a_long_job(stopwatch, monk
     assert not takes_the_gpu(1000, n_threads=16)
 
 
+def test_a_gpu_that_fails_its_trial_is_passed_over(simulated_gpu, monkeypatch, tmp_path):
+    def seconds(name, where):
+        if where == "cuda":
+            raise MemoryError("out of memory")
+        return 1.0
+
+    Stopwatch(monkeypatch, tmp_path, seconds)
+
+    with pytest.warns(RuntimeWarning, match="failed in a short trial: out of memory"):
+        assert not takes_the_gpu(100, n_threads=1)
+
+
 def test_another_gpu_is_tried_for_itself(stopwatch, monkeypatch):
     for device in "01":
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", device)
