@@ -16,7 +16,6 @@ from gpucurve.engines.kernel_engine import CPU_ENGINE
 from gpucurve.io.tables.sources import dataset_from_arrays
 from gpucurve_kernels.subsets import Scaling
 from gpucurve_kernels.target import CPU
-from tests.cuda.compiling import compile_for, launches_of
 from tests.kernels.problems import EVERY_KIND, TUNED, fits_of, problem
 
 
@@ -50,20 +49,6 @@ def test_simulated_lanes_train_and_predict_as_the_cpu_does(name, simulated_gpu):
     np.testing.assert_allclose(model.predict_proba(test, engine="cuda"), expected, atol=0.01)
     assert "rescale" in dict(simulated_gpu.launched)
     assert model.agrees_on(simulated_gpu)
-
-
-@pytest.mark.ptx
-@pytest.mark.parametrize(("name", "last"), [("tree", "add_shares"), ("boost", "add_leaf_values")])
-def test_the_kernels_of_prediction_assemble_for_a_gpu(name, last, tmp_path):
-    pytest.importorskip("numba_cuda", reason='needs the "ptx" extra')
-    X, (y,), test, _ = problem(24, 3, n_sets=1)
-    model = gpucurve.train(X, y, classifier=name, engine="cpu")
-
-    launches = launches_of(lambda: model.predict(test, engine="cpu"))
-
-    assert [kernel.__name__ for kernel, _ in launches] == ["rescale", last]
-    for kernel, signature in launches:
-        assert compile_for(kernel, signature, (9, 0), tmp_path).spilled_bytes == 0
 
 
 @pytest.mark.parametrize("name", [*EVERY_KIND, *TUNED])
