@@ -20,37 +20,53 @@ from gpucurve_kernels.cuda_arguments import ArrayKind, TupleKind
 from gpucurve_kernels.cuda_range import with_counters
 from gpucurve_kernels.target import Kernel
 
-REGISTERS_A_MULTIPROCESSOR = 2**16
-MOST_REGISTERS, IF_CROWDED = 128, 168  # for each lane: a multiprocessor then holds 16 or 12 warps
+# The warps that a multiprocessor is to hold, which leave each lane 128, 168 or 255 registers.
+RESIDENT_WARPS = 16, 12, 8
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """A kernel's machine code, with the assembly that it came from and the assembler's report."""
+    """A kernel's machine code, with the assembly that it came from and the assembler's counts."""
 
     cubin: bytes
     ptx: str
-    log: str
+    registers: int
+    spilled_bytes: int
 
 
 def compile_kernel(
     kernel: Kernel, kinds: TupleKind, lanes: int, capability: tuple[int, int]
 ) -> Compiled:
-    """Compile a kernel, under its own name, for the kinds of its arguments and a size of team."""
-    n_registers = IF_CROWDED if hasattr(kernel, "crowded") else MOST_REGISTERS
+    """Compile a kernel, under its own name, for the kinds of its arguments and a size of team.
+
+    It gets the fewest registers with which it does not spill to memory.
+    """
+    n_teams = [n_warps * warp.WARP // lanes for n_warps in RESIDENT_WARPS]
     ptx, _ = cuda.compile(
         _builder(lanes).build(kernel),
         tuple(map(_numba_type, kinds.items)),
         device=False,
         abi="numba",
         cc=capability,
-        launch_bounds=(lanes, REGISTERS_A_MULTIPROCESSOR // (n_registers * lanes)),
+        launch_bounds=(lanes, n_teams[0]),
     )
     (entry,) = re.findall(r"\.entry (\w+)", ptx)
     ptx = re.sub(rf"\b{entry}(?=\b|_param_)", kernel.__name__, ptx)
-    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True)
+    for n_resident in n_teams:
+        bounded = re.sub(r"\.minnctapersm \d+", f".minnctapersm {n_resident}", ptx)
+        if not (compiled := _assemble(bounded, capability)).spilled_bytes:
+            break
+    return compiled
+
+
+def _assemble(ptx: str, capability: tuple[int, int]) -> Compiled:
+    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True, no_cache=True)
     linker = Linker(ObjectCode.from_ptx(ptx.encode()), options=options)
-    return Compiled(bytes(linker.link("cubin").code), ptx, linker.get_info_log())
+    cubin, log = bytes(linker.link("cubin").code), linker.get_info_log()
+    registers, spills = (
+        map(int, re.findall(rf"(\d+) {what}", log)) for what in ("registers", "bytes spill stores")
+    )
+    return Compiled(cubin, ptx, max(registers, default=0), sum(spills))
 
 
 @functools.cache

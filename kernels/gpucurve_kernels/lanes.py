@@ -111,12 +111,6 @@ def any_order[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     return routine
 
 
-def crowded[Routine: Callable[..., Any]](kernel: Routine) -> Routine:
-    """Allow this kernel more of a GPU's registers than the others, at the price of fewer teams."""
-    kernel.__dict__["crowded"] = True
-    return kernel
-
-
 @inlined
 def rough_ratio(top: Scalar, bottom: Scalar) -> Scalar:
     """Divide two float32s where the last two bits do not matter, which spares a GPU a branch."""

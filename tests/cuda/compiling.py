@@ -54,8 +54,8 @@ class DriverlessGpu(CudaTarget):
                 name=f"{kernel.__module__.removeprefix('gpucurve_kernels.')}.{kernel.__name__}",
                 lanes=lanes,
                 ptx=compiled.ptx,
-                registers=int(re.search(r"[Uu]sed (\d+) registers", compiled.log)[1]),
-                spilled_bytes=int(re.search(r"(\d+) bytes spill stores", compiled.log)[1]),
+                registers=compiled.registers,
+                spilled_bytes=compiled.spilled_bytes,
             )
             self.reports.append(report)
             return compiled

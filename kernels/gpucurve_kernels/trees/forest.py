@@ -9,7 +9,6 @@ from gpucurve_kernels.fits import Fits, Predictions, write_shares
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
-    crowded,
     int64,
     lane,
     max_of_lanes,
@@ -71,7 +70,6 @@ def _launch(target: Target, fits: Fits, trees: int, n_kept: int) -> tuple[Predic
     return predictions, kept
 
 
-@crowded
 def fit_and_predict(
     binned: Binned,
     n_train: Array,
