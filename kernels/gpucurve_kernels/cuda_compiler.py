@@ -6,6 +6,7 @@
 import functools
 import re
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,11 @@ def compile_kernel(
 
     It gets the fewest registers with which it does not spill to memory.
     """
-    n_teams = [n_warps * warp.WARP // lanes for n_warps in RESIDENT_WARPS]
+    is_crowded = hasattr(kernel, "crowded")
+    tried = RESIDENT_WARPS[-1:] if is_crowded else RESIDENT_WARPS
+    n_teams = [n_warps * warp.WARP // lanes for n_warps in tried]
     ptx, _ = cuda.compile(
-        _builder(lanes).build(kernel),
+        _builder(lanes, is_crowded).build(kernel),
         tuple(map(_numba_type, kinds.items)),
         device=False,
         abi="numba",
@@ -70,11 +73,12 @@ def _assemble(ptx: str, capability: tuple[int, int]) -> Compiled:
 
 
 @functools.cache
-def _builder(lanes: int) -> Builder:
+def _builder(lanes: int, is_crowded: bool) -> Builder:
+    def prepare(copy: FunctionType) -> FunctionType:
+        return copy if is_crowded else with_counters(copy)
+
     primitives = warp.PRIMITIVES | {"cuda": cuda, "LANES": lanes}
-    return Builder(
-        with_counters, lambda it: cuda.jit(with_counters(it), device=True), primitives, "cuda"
-    )
+    return Builder(prepare, lambda it: cuda.jit(prepare(it), device=True), primitives, "cuda")
 
 
 def _numba_type(kind: Any) -> Any:

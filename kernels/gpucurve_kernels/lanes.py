@@ -111,6 +111,12 @@ def any_order[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     return routine
 
 
+def crowded[Routine: Callable[..., Any]](kernel: Routine) -> Routine:
+    """Mark a kernel that needs all of a GPU's registers, and has none to spare for `cuda_range`."""
+    kernel.__dict__["crowded"] = True
+    return kernel
+
+
 @inlined
 def rough_ratio(top: Scalar, bottom: Scalar) -> Scalar:
     """Divide two float32s where the last two bits do not matter, which spares a GPU a branch."""

@@ -49,7 +49,7 @@ def test_every_kernel_assembles_without_spills(capability, long_loop, capsys):
     assert [it.name for it in gpu.reports if it.spilled_bytes] == []
     large = {it.name for it in gpu.reports if it.registers > 128}
     assert "trees.boosting.boost" in large
-    assert capability == "80" or all(".forest." in it or ".boosting." in it for it in large)
+    assert capability == "80" or all(name.startswith("trees.") for name in large)
 
 
 def test_the_smo_loop_shuffles_and_has_no_float64():

@@ -16,6 +16,7 @@ from gpucurve_kernels.lanes import (
     Scalar,
     any_order,
     float32,
+    float64,
     int32,
     lane,
     merged,
@@ -115,7 +116,7 @@ def differentiate(
     """
     odds, totals = space.odds[group], space.odds[-2]
     gradients, hessians = space.derivatives[0], space.derivatives[1]
-    all_gradients, all_hessians, n_used = 1e-30, 1e-30, 0
+    all_gradients, all_hessians, n_used = float64(1e-30), float64(1e-30), 0
     for row in range(lane(), len(weights), LANES):
         chance, weight = odds[row] / totals[row], float32(weights[row])
         gradient = weight * (chance - ONE if labels[row] == group else chance)
@@ -261,7 +262,7 @@ def add_values(
     """Work out each leaf's value from the unrounded derivatives, and add it to its rows' logits."""
     gradients, hessians, logits = space.derivatives[0], space.derivatives[1], space.logits[group]
     for number in range(n_leaves):
-        leaf, gradient, hessian = space.leaves[number], 0.0, 0.0
+        leaf, gradient, hessian = space.leaves[number], float64(0), float64(0)
         rows = space.rows[leaf[START] : leaf[STOP]]
         tested = space.test_rows[leaf[TEST_START] : leaf[TEST_STOP]]
         for place in range(len(rows)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpucurve_kernels.bits import exp_below_zero
 from gpucurve_kernels.fits import Fits, Predictions
-from gpucurve_kernels.lanes import LANES, Array, lane, team, teams
+from gpucurve_kernels.lanes import LANES, Array, crowded, lane, team, teams
 from gpucurve_kernels.logits import ABSENT, as_logits, class_logits, class_totals, write_predictions
 from gpucurve_kernels.parts import in_parts
 from gpucurve_kernels.target import Target
@@ -90,6 +90,7 @@ def _launch(target: Target, fits: Fits, rules: Rules, keeps: bool) -> tuple[Arra
     return test_logits, kept
 
 
+@crowded
 def boost(
     binned: Binned,
     places: Array,

@@ -6,6 +6,7 @@ from gpucurve_kernels.fits import Fits, Predictions, write_shares
 from gpucurve_kernels.lanes import (
     LANES,
     Array,
+    crowded,
     int64,
     lane,
     sync,
@@ -54,6 +55,7 @@ def _sorted(target: Target, fits: Fits) -> tuple[Array, Array, Array]:
     return columns, order, tied
 
 
+@crowded
 def fit_and_predict(
     columns: Array,
     order: Array,
