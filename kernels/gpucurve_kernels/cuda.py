@@ -104,15 +104,17 @@ class CudaTarget(Target):
     def _load(self, kernel: Kernel, kinds: TupleKind, lanes: int) -> Any:
         capability = divmod(int(self._device.compute_capability), 10)
         variant = repr((kernel.__module__, kinds, lanes, capability, self.versions)).encode()
-        name = f"{kernel.__name__}-{hashlib.sha256(variant).hexdigest()[:24]}.cubin"
-        if not (cubin := cache.recall(name)):
+        name = f"{kernel.__name__}-{hashlib.sha256(variant).hexdigest()[:24]}.kernel"
+        if not (kept := cache.recall(name)):
             logging.getLogger(__package__).info("Compiling %s.", kernel.__name__)
             from gpucurve_kernels.cuda_compiler import compile_kernel
 
-            cache.keep(name, cubin := compile_kernel(kernel, kinds, lanes, capability).cubin)
+            compiled = compile_kernel(kernel, kinds, lanes, capability)
+            cache.keep(name, kept := compiled.entry.encode() + b"\n" + compiled.cubin)
+        entry, _, cubin = kept.partition(b"\n")
         module = self.xp.cuda.Module()
         module.load(cubin)
-        return module.get_function(kernel.__name__)
+        return module.get_function(entry.decode())
 
     @functools.cached_property
     def versions(self) -> tuple[Any, ...]:

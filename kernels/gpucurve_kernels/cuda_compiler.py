@@ -21,55 +21,53 @@ from gpucurve_kernels.cuda_arguments import ArrayKind, TupleKind
 from gpucurve_kernels.cuda_range import with_counters
 from gpucurve_kernels.target import Kernel
 
-# The warps that a multiprocessor is to hold, which leave each lane 128, 168 or 255 registers.
-RESIDENT_WARPS = 16, 12, 8
+REGISTERS = 128, 168, 255  # for each lane, with which a multiprocessor holds 16, 12 or 8 warps
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """A kernel's machine code, with the assembly that it came from and the assembler's counts."""
+    """A kernel's machine code, with the code that it was linked from and the linker's counts."""
 
     cubin: bytes
-    ptx: str
+    entry: str
     registers: int
     spilled_bytes: int
+    ltoir: bytes
 
 
 def compile_kernel(
     kernel: Kernel, kinds: TupleKind, lanes: int, capability: tuple[int, int]
 ) -> Compiled:
-    """Compile a kernel, under its own name, for the kinds of its arguments and a size of team.
+    """Compile a kernel for the kinds of its arguments and a size of team.
 
-    It gets the fewest registers with which it does not spill to memory.
+    It gets the fewest `REGISTERS` with which it does not spill to memory.
     """
     is_crowded = hasattr(kernel, "crowded")
-    tried = RESIDENT_WARPS[-1:] if is_crowded else RESIDENT_WARPS
-    n_teams = [n_warps * warp.WARP // lanes for n_warps in tried]
-    ptx, _ = cuda.compile(
+    ltoir, _ = cuda.compile(
         _builder(lanes, is_crowded).build(kernel),
         tuple(map(_numba_type, kinds.items)),
         device=False,
         abi="numba",
         cc=capability,
-        launch_bounds=(lanes, n_teams[0]),
+        output="ltoir",
     )
-    (entry,) = re.findall(r"\.entry (\w+)", ptx)
-    ptx = re.sub(rf"\b{entry}(?=\b|_param_)", kernel.__name__, ptx)
-    for n_resident in n_teams:
-        bounded = re.sub(r"\.minnctapersm \d+", f".minnctapersm {n_resident}", ptx)
-        if not (compiled := _assemble(bounded, capability)).spilled_bytes:
+    for most in REGISTERS[-1:] if is_crowded else REGISTERS:
+        linker = linker_of(ltoir, capability, max_register_count=most, verbose=True, no_cache=True)
+        cubin, log = bytes(linker.link("cubin").code), linker.get_info_log()
+        if not (spilled := sum(map(int, re.findall(r"(\d+) bytes spill stores", log)))):
             break
-    return compiled
+    (entry,) = set(re.findall(rb"\.nv\.constant0\.(\w+)", cubin))  # the section of its parameters
+    registers = max(map(int, re.findall(r"(\d+) registers", log)), default=0)
+    return Compiled(cubin, entry.decode(), registers, spilled, ltoir)
 
 
-def _assemble(ptx: str, capability: tuple[int, int]) -> Compiled:
-    options = LinkerOptions(arch="sm_{}{}".format(*capability), verbose=True, no_cache=True)
-    linker = Linker(ObjectCode.from_ptx(ptx.encode()), options=options)
-    cubin, log = bytes(linker.link("cubin").code), linker.get_info_log()
-    registers, spills = (
-        map(int, re.findall(rf"(\d+) {what}", log)) for what in ("registers", "bytes spill stores")
+def linker_of(ltoir: bytes, capability: tuple[int, int], **options: Any) -> Linker:
+    """Link as a whole program, as numba-cuda does. Relocatable code takes more registers."""
+    arch = "sm_{}{}".format(*capability)
+    return Linker(
+        ObjectCode.from_ltoir(ltoir),
+        options=LinkerOptions(arch=arch, link_time_optimization=True, **options),
     )
-    return Compiled(cubin, ptx, max(registers, default=0), sum(spills))
 
 
 @functools.cache

@@ -50,10 +50,11 @@ class DriverlessGpu(CudaTarget):
 
         def compile_kernel(*arguments, real=cuda_compiler.compile_kernel):
             compiled = real(*arguments)
+            linker = cuda_compiler.linker_of(compiled.ltoir, arguments[-1], ptx=True)
             report = Report(
                 name=f"{kernel.__module__.removeprefix('gpucurve_kernels.')}.{kernel.__name__}",
                 lanes=lanes,
-                ptx=compiled.ptx,
+                ptx=bytes(linker.link("ptx").code).decode(),
                 registers=compiled.registers,
                 spilled_bytes=compiled.spilled_bytes,
             )
