@@ -52,17 +52,26 @@ def read_input(
     images, sites = given.read(ImageOptions), on_host(given.read(GivenSites).sites)
     per = like.settings.get("per", "row") if like else given.read(PoolingOptions).per
 
-    def as_classified(dataset: Dataset) -> Input:
+    def as_classified(dataset: Dataset) -> Dataset:
         dataset = pooled(dataset, per)
-        return Input(audited(without_empty_spreads(dataset) if per and not like else dataset))
+        return without_empty_spreads(dataset) if per and not like else dataset
 
-    def ready_made(stored: Dataset, source: str) -> Input:
+    def ready_made(stored: Dataset, source: str, kind: str) -> Input:
+        from gpucurve.io.tables.relabelling import with_chosen_features, with_new_labels
+
+        if roles.labels is None:
+            unused = replace(roles, patient=None, patient_pattern=None, site=None)
+            _refuse_options(kind, unused, images)
+        else:
+            _refuse_options(kind, replace(images, positive=None))
         # Patients are joined only once the options have said who they are.
         if per != "patient":
             held = _sample(pooled(stored, per), n_rows, seed)
         else:
             held = pooled(stored, None if stored.case_index is None else "case").take(slice(None))
-        return as_classified(with_roles(held, roles, source, check_rows=check_rows))
+        held = with_new_labels(held, roles, images.positive, source) if roles.labels else held
+        held = as_classified(with_roles(held, roles, source, check_rows=check_rows))
+        return Input(audited(with_chosen_features(held, columns, source)))
 
     if not isinstance(X, str | os.PathLike | Dataset):
         _refuse_options("arrays", images, RoleOptions(labels=roles.labels, encoding=roles.encoding))
@@ -70,16 +79,14 @@ def read_input(
         dataset = dataset_from_arrays(*arrays, roles, columns, sites=sites, check_rows=check_rows)
         if per not in (None, "row") and hasattr(X, "iloc"):
             dataset = with_cases(dataset, frame_of_dataframe(X))
-        return as_classified(dataset)
+        return Input(audited(as_classified(dataset)))
     if y is not None or patients is not None or (sites is not None and not isinstance(X, Dataset)):
         raise InputError(
             "y, patients and sites go with arrays. A file or a dataset has its own: name a file's "
             "columns with `label`, `patient` and `site`."
         )
-    on_columns = replace(roles, patient=None, patient_pattern=None, site=None)
     if isinstance(X, Dataset):
-        _refuse_options("a dataset", on_columns, columns, images)
-        return ready_made(X if sites is None else with_sites(X, sites), "the dataset")
+        return ready_made(X if sites is None else with_sites(X, sites), "the dataset", "a dataset")
 
     path = Path(X)
     if path.is_dir():
@@ -88,9 +95,8 @@ def read_input(
             f"gpucurve.draft_manifest or the command: gpucurve manifest {path}"
         )
     if is_cohort_file(path):
-        _refuse_options(f"the cohort file {path}", on_columns, columns, images)
         with opened_cohort(path) as stored:
-            return ready_made(stored, str(path))
+            return ready_made(stored, str(path), f"the cohort file {path}")
 
     from gpucurve.io.manifest.columns import is_manifest, names_images
     from gpucurve.io.tables.joining import join_labels
@@ -116,7 +122,7 @@ def read_input(
     dataset = dataset_from_table(table, roles, columns, check_rows=check_rows)
     if per in (None, "row"):
         return Input(audited(dataset, table.row))
-    return as_classified(with_cases(dataset, table))
+    return Input(audited(as_classified(with_cases(dataset, table))))
 
 
 def is_cohort_file(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from gpucurve.features.options import NewImageOptions
 from gpucurve.features.origin import Origin
 from gpucurve.features.recipe import Recipe
 from gpucurve.io.images.case import Case
+from gpucurve.io.images.formats.in_memory import is_in_memory, raster_of
 from gpucurve.io.images.map_files import ProbabilityMap, map_names, stem_of_map, write_map
 from gpucurve.io.images.scan import Scan
 from gpucurve.io.manifest.problems import Problems
@@ -84,7 +85,7 @@ def predict(
         return {"scores": [folder / SCORES_FILE]}
 
     where = with_stages(given.read(LocalOptions))
-    mapper = Mapper(model, where.engine, scratch=folder)
+    mapper = Mapper(model, given.read(NewImageOptions), where.engine, scratch=folder)
     cases = _list_cases(sources, mapper.recipe, given)
     stems, n_classes = _file_stems(cases), len(mapper.model.class_names)
 
@@ -113,14 +114,16 @@ def predict(
 
 
 @takes(*PROBABILITY_MAP)
-def probability_map(model: Model | File, image: File, **options: Any) -> ProbabilityMap:
+def probability_map(model: Model | File, image: Any, **options: Any) -> ProbabilityMap:
     """Return the map of one image, and write no file.
 
     Parameters
     ----------
     model : Model or path
-    image : path
-        An image, a DICOM folder, or a manifest with one case.
+    image : path, array or SimpleITK.Image
+        A path is that of an image, a DICOM folder, or a manifest with one case. An array has the
+        axes (rows, columns) or (slices, rows, columns), and then any channels. For a model of
+        several sequences, give a mapping from their names to arrays or SimpleITK images.
 
     Examples
     --------
@@ -140,8 +143,12 @@ def probability_map(model: Model | File, image: File, **options: Any) -> Probabi
     """
     given = Keywords(options, PROBABILITY_MAP)
     where = with_stages(given.read(LocalOptions))
-    mapper = Mapper(loaded(model), where.engine, scratch=None)
-    cases = _list_cases(as_list(image), mapper.recipe, given)
+    mapper = Mapper(loaded(model), given.read(NewImageOptions), where.engine, scratch=None)
+    if is_in_memory(image) or isinstance(image, Mapping):
+        case = _case_in_memory(image, Origin.of(mapper.model.settings))
+        cases = as_model_cases([case], mapper.recipe, given.read(NewImageOptions))
+    else:
+        cases = _list_cases(as_list(image), mapper.recipe, given)
     if len(cases) != 1:
         raise InputError(f"{image} lists {len(cases):,} cases. Give one, or use gpucurve.predict.")
 
@@ -174,6 +181,25 @@ def _list_cases(sources: list[Any], recipe: Recipe, given: Keywords) -> list[Cas
                 Case(name=name, patient=name, images={"image": path}, place=f"Case {name!r}")
             )
     return as_model_cases(cases, recipe, options)
+
+
+def _case_in_memory(image: Any, origin: Origin) -> Case:
+    channels, rasters = origin.recipe.channels, {}
+    for name, own in (image if isinstance(image, Mapping) else {"image": image}).items():
+        n_channels = len(channels.get(name) or next(iter(channels.values())))
+        rasters[name] = raster_of(own, f"the sequence {name!r}", n_channels, origin.n_axes)
+        if origin.recipe.step_mm and rasters[name].affine is None:
+            raise InputError(
+                "The model measures scans in millimetres, and an array has no spacing. Give a "
+                "SimpleITK image, with its spacing set."
+            )
+    return Case(
+        name="image",
+        patient="image",
+        images={name: raster.path for name, raster in rasters.items()},
+        in_memory={raster.path: raster for raster in rasters.values()},
+        place="The image",
+    )
 
 
 def _file_stems(cases: Sequence[Case]) -> list[str]:

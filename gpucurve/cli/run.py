@@ -7,6 +7,12 @@ from pathlib import Path
 
 from gpucurve.api.options import RUN
 from gpucurve.cli.flags import add_flags, keywords
+from gpucurve.features.origin import Origin
+
+ENCODER_HINT = (
+    "On stained images, a pretrained network's features often need far fewer patients. To try one, "
+    "give --encoder facebook/dinov2-small."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,5 +40,8 @@ def main(arguments: argparse.Namespace) -> None:
         print(json.dumps(study.summary(), indent=2))
         return
     print_study(summarise(study), with_data=False)
+    origin = Origin.of(study.record.source)
+    if origin.recipe.stained and not origin.recipe.encoder:
+        print(ENCODER_HINT)
     if arguments.output:
         print_where(Path(arguments.output))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpucurve.data.notes import Note, as_notes
+from gpucurve.data.stored_rows import is_mapped, read_rows
 
 # The fields of a dataset that have an entry for each row. The last three may be None.
 ROW_FIELDS = (
@@ -33,7 +34,7 @@ class Dataset:
     Attributes
     ----------
     features : ndarray of float, (n_rows, n_features)
-        NaN where a value is missing.
+        NaN where a value is missing. Those of a large extraction are mapped from a temporary file.
     feature_names : tuple of str
     labels : ndarray of int, (n_rows,)
         Each row's index in `class_names`.
@@ -100,7 +101,11 @@ class Dataset:
     def take(self, rows: np.ndarray | slice) -> Self:
         """Return some rows, chosen by an index, a mask or a slice. Every list of names is kept."""
         arrays = {name: getattr(self, name) for name in ROW_FIELDS}
-        return replace(self, **{name: it[rows] for name, it in arrays.items() if it is not None})
+        taken: dict[str, Any] = {}
+        if is_mapped(self.features):
+            taken["features"] = read_rows(arrays.pop("features"), np.arange(len(self.labels))[rows])
+        taken |= {name: array[rows] for name, array in arrays.items() if array is not None}
+        return replace(self, **taken)
 
     def __repr__(self) -> str:
         n_rows, n_features = self.features.shape

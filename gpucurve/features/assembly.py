@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -13,15 +15,60 @@ from gpucurve.features.cohort import Cohort
 from gpucurve.features.naming import note_naming
 from gpucurve.features.origin import Origin
 from gpucurve.features.unit import Extractor
+from gpucurve.io.store.row_file import RowFile
 
 MOST_NAMED = 100
 
 
-def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows]) -> Dataset:
-    """Return the dataset of the cases that have rows, and of the classes that occur in them."""
+class Assembly:
+    """Takes the cases' rows in order. If they are many, their features go to `scratch`."""
+
+    def __init__(self, cohort: Cohort, extractor: Extractor, scratch: Path | None) -> None:
+        self._cohort, self._extractor, self._features = cohort, extractor, RowFile(scratch)
+        self._measured: list[CaseRows] = []
+        self._names: tuple[str, ...] = ()
+
+    def add(self, rows: CaseRows) -> None:
+        if not self._extractor.reviews_features:
+            self._store(rows)
+            rows = replace(rows, features={})
+        self._measured.append(rows)
+
+    def dataset(self) -> Dataset:
+        """Return the cases that have rows, with the classes that occur in them."""
+        cohort, extractor = self._cohort, self._extractor
+        notes = [*cohort.manifest.notes, *_survey_notes(cohort, extractor)]
+        notes += [] if cohort.is_new else extractor.review(self._measured)
+        for rows in self._measured if extractor.reviews_features else ():
+            self._store(rows)
+        return _joined(cohort, extractor, self._measured, notes, self._features, self._names)
+
+    def close(self) -> None:
+        self._features.close()
+
+    def _store(self, rows: CaseRows) -> None:
+        if not len(rows.labels):
+            return
+        self._names = self._names or tuple(rows.features)
+        if tuple(rows.features) != self._names:
+            raise InputError(
+                "A feature function returned different columns for different cases. Make it return "
+                "the same ones every time."
+            )
+        matrix = np.stack([*rows.features.values()], axis=1, dtype=np.float32)
+        matrix[np.isinf(matrix)] = np.nan
+        self._features.append(matrix)
+
+
+def _joined(
+    cohort: Cohort,
+    extractor: Extractor,
+    measured: Sequence[CaseRows],
+    notes: list[Note],
+    features: RowFile,
+    feature_names: tuple[str, ...],
+) -> Dataset:
     recipe, all_classes = extractor.recipe, extractor.classes.names
-    notes = [*cohort.manifest.notes, *_survey_notes(cohort, extractor)]
-    notes += [] if cohort.is_new else extractor.review(measured)
     pairs = list(zip(cohort.manifest.cases, measured, strict=True))
     notes += _notes_on_absentees(cohort, extractor, measured)
 
@@ -38,15 +85,14 @@ def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows])
         notes.append(Note.public(f"No {noun} has the class {listing(absent)}.", NoteKind.LABELS))
 
     cases, kept = zip(*((case, rows) for case, rows in pairs if len(rows.labels)), strict=True)
-    feature_names = tuple(kept[0].features)
     case_index = np.repeat(np.arange(len(kept)), [len(rows.labels) for rows in kept])
     patients, patient_of_case = np.unique([case.patient for case in cases], return_inverse=True)
     coordinates = None
-    if kept[0].coordinates is not None:
+    if all(rows.coordinates is not None for rows in kept):
         n_axes = max(survey.n_axes for survey in cohort.surveys)
         coordinates = np.concatenate([rows.coordinates[:, -n_axes:] for rows in kept])
     return Dataset(
-        features=_feature_matrix(kept, feature_names),
+        features=features.matrix(),
         feature_names=feature_names,
         labels=labels.astype(np.int32),
         class_names=class_names,
@@ -60,20 +106,6 @@ def assemble(cohort: Cohort, extractor: Extractor, measured: Sequence[CaseRows])
         notes=tuple(notes),
         thumbnails={case.name: rows.thumbnail for case, rows in pairs if rows.thumbnail},
     )
-
-
-def _feature_matrix(cases: Sequence[CaseRows], names: tuple[str, ...]) -> np.ndarray:
-    """Move the features out of the cases, one column at a time, so that they are held only once."""
-    if any(tuple(rows.features) != names for rows in cases):
-        raise InputError(
-            "A feature function returned different columns for different cases. Make it return "
-            "the same ones every time."
-        )
-    features = np.empty((sum(len(rows.labels) for rows in cases), len(names)), np.float32)
-    for column, name in enumerate(names):
-        features[:, column] = np.concatenate([rows.features.pop(name) for rows in cases])
-    features[np.isinf(features)] = np.nan
-    return features
 
 
 def _notes_on_absentees(

@@ -9,6 +9,7 @@ from gpucurve.errors import InputError, keyword, listing
 from gpucurve.features.case.each_case import run_all
 from gpucurve.features.case.lesion import check_lesions
 from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey, survey_case
+from gpucurve.features.encoder.files import Encoder, find_encoder
 from gpucurve.features.options import ImageOptions, feature_name
 from gpucurve.features.pooling import several_labels
 from gpucurve.features.recipe import Recipe
@@ -65,6 +66,10 @@ class Cohort:
     def check_options(self) -> None:
         """Refuse what the manifest alone shows to be impossible, before any image is read."""
         manifest = self.manifest
+        if manifest.has_embeddings and self.options.unit not in (None, "embeddings"):
+            raise InputError(f"{manifest.path} names embeddings, and no images. Leave `unit` out.")
+        if self.options.encoder and "features" in self.options.changed():
+            raise InputError("An `encoder` gives the features. Leave it or `features` out.")
         if self.options.lesion_names and not manifest.has_lesions:
             raise InputError(
                 "`lesion_names` needs a mask and a label for each case. Name the column of labels "
@@ -102,6 +107,24 @@ class Cohort:
         chosen = self.options.microns_per_pixel or max(stated, default=None)
         return None if chosen is None else float(chosen)
 
+    def zoom(self, survey: Survey) -> float:
+        """Return the working pixels in the width of one of a case's stored pixels."""
+        return (survey.microns_per_pixel or 1) / (self.microns_per_pixel or 1)
+
+    @cached_property
+    def is_stained(self) -> bool:
+        """Whether each case is one colour image, and the typical one is bright."""
+        images = [image for survey in self.surveys for image in survey.images.values()]
+        if len(images) > len(self.surveys) or any(image.kind != "colour" for image in images):
+            return False
+        if all(image.is_grey for image in images):
+            return False
+        return statistics.median(image.brightness for image in images) > STAINED_BRIGHTNESS
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        return find_encoder(self.options.encoder) if self.options.encoder else None
+
     @cached_property
     def identical_cases(self) -> list[list[Case]]:
         """The groups of cases that have an image with the same pixels."""
@@ -122,7 +145,7 @@ class Cohort:
         self.problems.raise_if_any()
         assert classes is not None
 
-        options, stained = self.options, self._is_stained(channels)
+        options, stained, encoder = self.options, self.is_stained, self.encoder
         mask_kind = "soft" if classes.soft_maximum else "labels"
         recipe = Recipe(
             unit=unit,
@@ -131,6 +154,9 @@ class Cohort:
             lesion_names=None if options.lesion_names is None else list(options.lesion_names),
             n_axes=None if self.per == "row" else max(it.n_axes for it in self.surveys),
             features=[*map(feature_name, options.features)],
+            encoder=encoder.name if encoder else None,
+            encoder_revision=encoder.revision if encoder else None,
+            encoder_digest=encoder.digest if encoder else None,
             channels=dict.fromkeys(channels, COLOURS) if stained else channels,
             series=series,
             stained=stained,
@@ -250,11 +276,3 @@ class Cohort:
         if options.unmarked is None and not ignore:
             mask_doubts.check_not_scribbles(masks, classes)
         return classes
-
-    def _is_stained(self, channels: dict[str, list[str]]) -> bool:
-        """Return whether each case is one colour image, and the typical one is bright."""
-        name, used = next(iter(channels.items()))
-        images = [survey.images[name] for survey in self.surveys]
-        if len(channels) > 1 or len(used) != 3 or any(it.kind != "colour" for it in images):
-            return False
-        return statistics.median(image.brightness for image in images) > STAINED_BRIGHTNESS

@@ -9,12 +9,13 @@ from typing import NoReturn
 import numpy as np
 
 from gpucurve.data.dataset import Dataset
+from gpucurve.data.stored_rows import read_rows
 from gpucurve.errors import InputError
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.unit import Extractor
 from gpucurve.io.store.cohort_file import open_cohort
 
-COMPARED_ROWS = 2**16
+COMPARED_ROWS = 2**13
 TOLERANCE = 1e-3  # The CPU and the GPU round differently.
 
 
@@ -71,7 +72,8 @@ def _are_close(stored: np.ndarray, new: np.ndarray) -> bool:
     runs = (slice(start, start + COMPARED_ROWS) for start in range(0, len(new), COMPARED_ROWS))
     tolerance = TOLERANCE if new.dtype == np.float32 else 0
     return all(
-        np.allclose(stored[it], new[it], tolerance, tolerance, equal_nan=True) for it in runs
+        np.allclose(stored[it], read_rows(new, it), tolerance, tolerance, equal_nan=True)
+        for it in runs
     )
 
 

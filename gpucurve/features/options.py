@@ -1,5 +1,6 @@
 """The options that turn images into rows."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,12 @@ def class_names(name: str, given: Any) -> tuple[str, ...]:
     return tuple(str(item).removesuffix(".0") for item in _not_empty(name, given))
 
 
+def _name_or_folder(name: str, given: Any) -> str:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given):
+        raise InputError(f"`{name}` must be a model's name or its folder, not {given!r}.")
+    return os.fspath(given)
+
+
 def _number_or_all(name: str, given: Any) -> int | str:
     if given == "all":
         return given
@@ -84,6 +91,13 @@ class ImageOptions(Options):
         "also functions of a region, or of a tile's pixels.",
         metavar="LIST",
         check=_not_empty,
+    )
+    encoder: str | None = option(
+        None,
+        "A pretrained vision model whose embeddings are the features of regions: its name on the "
+        "Hugging Face Hub, such as facebook/dinov2-small, or its folder.",
+        metavar="NAME",
+        check=_name_or_folder,
     )
     positive: Sequence[str] | None = option(
         None,
@@ -124,7 +138,8 @@ class ImageOptions(Options):
     )
     region_size: int | None = option(
         None,
-        f"The side of a region. The default is {REGION_SIZE}.",
+        f"The side of a region. The default is {REGION_SIZE}, or the side of an encoder's pictures "
+        "if it describes stained cases as a whole.",
         metavar="PIXELS",
         least=2,
         most=LARGEST_REGION,
@@ -180,3 +195,9 @@ class NewImageOptions(Options):
         None, LESION_NAMES, metavar="LIST", check=class_names
     )
     drawn_on: str | None = option(None, DRAWN_ON, choices=("shown", "stored"))
+    encoder: str | None = option(
+        None,
+        "Where the model's encoder is now, if it is in a folder.",
+        metavar="FOLDER",
+        check=_name_or_folder,
+    )

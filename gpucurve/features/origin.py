@@ -102,7 +102,16 @@ class Origin:
         return self.unit.thumbnail_caption(self.recipe) if self.unit else TINT_CAPTION
 
     def describe_features(self, *, n_rows: int, n_features: int) -> str:
-        """Return the sentence of a methods paragraph that describes the features."""
+        """Return the sentences of a methods paragraph that describe the features."""
+        recipe, sentence = self.recipe, self._describe_rows(n_rows, n_features)
+        if recipe.encoder:
+            revision = (
+                f" (revision {recipe.encoder_revision[:7]})" if recipe.encoder_revision else ""
+            )
+            sentence += f" The measurements were the embeddings of {recipe.encoder}{revision}."
+        return sentence
+
+    def _describe_rows(self, n_rows: int, n_features: int) -> str:
         unit, recipe, features = self.unit, self.recipe, counted(n_features, "feature")
         if unit and (not recipe.is_pooled or unit.describes_whole_case):
             averaged = " These were averaged over each patient's cases."

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError, keyword
 from gpucurve.features import UNITS
-from gpucurve.features.assembly import assemble
+from gpucurve.features.assembly import Assembly
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.options import ImageOptions
 from gpucurve.features.pooling import pool_cases, without_empty_spreads
@@ -50,15 +51,21 @@ def extract_cohort(
 
 def measure_cohort(cohort: Cohort, extractor: Extractor, *, check_rows: bool) -> Dataset:
     """Measure every case as planned, and join their rows."""
-    options, runtime = cohort.options, cohort.runtime
+    options, runtime, unit = cohort.options, cohort.runtime, UNITS[extractor.recipe.unit]
     # A checkpoint cannot tell whether a user's feature function has changed since it was saved.
-    checkpoint = Checkpoint() if any(map(callable, options.features)) else runtime.checkpoint
+    is_kept = unit.is_worth_resuming and not any(map(callable, options.features))
+    checkpoint = runtime.checkpoint if is_kept else Checkpoint()
     inputs = options, extractor.recipe, extractor.classes
-    measure, measured = functools.partial(extractor.measure, workers=runtime.workers), []
-    for rows in measure_or_resume(checkpoint, cohort.surveys, inputs, measure):
-        measured.append(rows)
-        cohort.report(len(cohort.surveys), len(measured))
-    dataset = cohort.manifest.complete(assemble(cohort, extractor, measured), check_rows=check_rows)
+    measure = functools.partial(extractor.measure, workers=runtime.workers)
+    # The output's disk has room for the rows, whereas a temporary folder may be in memory.
+    scratch = runtime.checkpoint.folder and runtime.checkpoint.folder.parent
+    with closing(Assembly(cohort, extractor, scratch)) as assembly:
+        each = measure_or_resume(checkpoint, cohort.surveys, inputs, measure)
+        for n_measured, rows in enumerate(each, start=1):
+            assembly.add(rows)
+            cohort.report(len(cohort.surveys), n_measured)
+        dataset = assembly.dataset()
+    dataset = cohort.manifest.complete(dataset, scratch, check_rows=check_rows)
     return pool_cases(dataset) if extractor.recipe.per == "patient" else dataset
 
 

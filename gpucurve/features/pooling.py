@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gpucurve.data.dataset import Dataset
+from gpucurve.data.stored_rows import read_rows
 from gpucurve.errors import InputError, counted, keyword
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.options import LEVELS
@@ -26,12 +27,17 @@ def pooled_case(rows: CaseRows, of_whole_case: dict[str, float] | None = None) -
     if not len(rows.labels):
         return replace(rows, coordinates=None)
     matrix = np.array([*rows.features.values()]).T
-    means, sds = moments(matrix, rows.weights, np.zeros(len(matrix), int))
-    features = dict(zip(pooled_names([*rows.features]), np.hstack([means, sds]).T, strict=True))
+    features = pooled_columns(matrix, [*rows.features], rows.weights)
     features |= {name: np.array([value]) for name, value in (of_whole_case or {}).items()}
     return replace(
         rows, features=features, labels=rows.labels[:1], weights=np.ones(1), coordinates=None
     )
+
+
+def pooled_columns(matrix: Any, names: Sequence[str], weights: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the mean and the SD of each column, as the features of one row."""
+    means, sds = moments(matrix, weights, np.zeros(len(matrix), int))
+    return dict(zip(pooled_names(names), np.hstack([means, sds]).T, strict=True))
 
 
 def pooled(dataset: Dataset, per: str | None) -> Dataset:
@@ -111,7 +117,7 @@ def moments(features: Any, weights: np.ndarray, groups: np.ndarray) -> tuple[np.
             run = slice(start, start + step)
             present, own = np.unique(groups[run], return_inverse=True)
             adder = csr_array((weights[run].astype(float), (own, np.arange(len(own)))))
-            yield present, adder, groups[run], np.asarray(features[run], float)
+            yield present, adder, groups[run], read_rows(features, run).astype(float)
 
     totals, sums, squares = np.zeros((3, n_groups, n_features))
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -22,6 +22,8 @@ class Recipe:
         Whether the images were 2-D or 3-D, where the rows have no coordinates to show it.
     features : list of str
         The names that were asked for. A user's function appears under its name.
+    encoder, encoder_revision, encoder_digest : str or None
+        The name, the revision and the digest of the `Encoder` whose embeddings are the features.
     channels : dict
         For each sequence, the names of the channels that are used.
     series : list of list of str
@@ -48,6 +50,9 @@ class Recipe:
     lesion_names: list[str] | None = None
     n_axes: int | None = None
     features: list[str] = field(default_factory=list)
+    encoder: str | None = None
+    encoder_revision: str | None = None
+    encoder_digest: str | None = None
     channels: dict[str, list[str]] = field(default_factory=dict)
     series: list[list[str]] = field(default_factory=list)
     stained: bool = False

@@ -13,6 +13,8 @@ from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.survey import Survey
 from gpucurve.io.store.checkpoint import Checkpoint, key_of
 
+MOST_UNSAVED_BYTES = 2**27
+
 
 def measure_or_resume(
     checkpoint: Checkpoint,
@@ -30,17 +32,18 @@ def measure_or_resume(
         return
     shared = key_of(inputs, len(surveys))
     keys = [_key(shared, index, survey) for index, survey in enumerate(surveys)]
-    saved = [checkpoint.entry(key) for key in keys]
-    fresh, unsaved = measure([index for index, entry in enumerate(saved) if entry is None]), {}
+    fresh = measure([index for index, key in enumerate(keys) if key not in checkpoint])
+    unsaved, n_bytes = {}, 0
     for index, key in enumerate(keys):
-        if entry := saved[index]:
-            saved[index] = None
+        if entry := checkpoint.entry(key):
             yield _from_entry(entry)
             continue
-        unsaved[key] = rows = next(fresh)
-        if checkpoint.is_due():
-            checkpoint.save({key: _as_entry(it) for key, it in unsaved.items()})
-            unsaved = {}
+        rows = next(measure([index]) if key in checkpoint else fresh)  # An entry may be damaged.
+        unsaved[key] = _as_entry(rows)
+        n_bytes += unsaved[key]["features"].nbytes
+        if checkpoint.is_due() or n_bytes > MOST_UNSAVED_BYTES:
+            checkpoint.save(unsaved)
+            unsaved, n_bytes = {}, 0
         yield rows
 
 

@@ -27,6 +27,7 @@ class Extractor(ABC):
 
     recipe: Recipe
     classes: "Classes"
+    reviews_features = False
 
     @abstractmethod
     def measure(self, indexes: Sequence[int], workers: "Workers") -> Iterator["CaseRows"]:
@@ -39,7 +40,8 @@ class Extractor(ABC):
     def review(self, measured: Sequence["CaseRows"]) -> list["Note"]:
         """Return notes on the rows of all the cases, or raise `InputError` if they are unusable.
 
-        It may delete a feature from every case, if its note says why.
+        The rows have their features only if `reviews_features`. Then it may delete one from every
+        case, if its note says why.
         """
 
     def why_no_rows(self, index: int, rows: "CaseRows") -> str:
@@ -64,6 +66,8 @@ class Unit(ABC):
         Whether a case has only one row, so that there is nothing to pool within it.
     has_maps : bool
         Whether it has `grid_features`.
+    is_worth_resuming : bool
+        Whether measuring a case takes longer than saving its rows in a checkpoint.
     recipe_type : type
         `Recipe`, or a subclass with the further settings that this unit stores.
     """
@@ -74,6 +78,7 @@ class Unit(ABC):
     own_options: tuple[str, ...] = ()
     describes_whole_case: bool = False
     has_maps: bool = False
+    is_worth_resuming: bool = True
     recipe_type: type[Recipe] = Recipe
 
     @abstractmethod

@@ -7,7 +7,8 @@ from typing import Any
 
 from gpucurve.errors import InputError, listing
 from gpucurve.features.case.survey import STAINED_BRIGHTNESS, Survey
-from gpucurve.features.dense.grid import GridFeatures
+from gpucurve.features.dense.grid import GridFeatures, features_of
+from gpucurve.features.encoder.files import encoder_of
 from gpucurve.features.options import NewImageOptions
 from gpucurve.features.origin import Origin
 from gpucurve.features.recipe import Recipe
@@ -20,15 +21,21 @@ BRIGHTNESS_TOLERANCE = 0.2
 MOST_COARSENESS = 4  # An image's pixels may be up to this many times as wide as the model's.
 
 
-def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures:
+def map_features(
+    origin: Origin, feature_names: tuple[str, ...], options: NewImageOptions, device: str
+) -> GridFeatures:
     """Return what measures a model's features all over an image, or refuse the model."""
     if origin.recipe.is_pooled:
         raise InputError(
             f"The model gives one answer for each {origin.row_noun}, so it cannot draw a map. Use "
             "gpucurve.predict, or train with `per='row'`."
         )
+    unit, recipe = origin.unit, origin.recipe
+    encoder = encoder_of(recipe, options.encoder)
     try:
-        features = origin.unit.grid_features(origin.recipe, feature_names) if origin.unit else None
+        if encoder and any("embedding_" not in name for name in feature_names):
+            raise InputError("The model has other features than embeddings.")
+        features = features_of(unit, recipe, feature_names, encoder, device) if unit else None
     except InputError as error:
         if origin.is_repeatable:
             raise InputError(
@@ -42,6 +49,7 @@ def map_features(origin: Origin, feature_names: tuple[str, ...]) -> GridFeatures
             "The model was not trained on the pixels or regions that gpucurve extracts, so it "
             "cannot draw a map. Give its features to gpucurve.predict, in a table."
         )
+    features.load()
     return features
 
 

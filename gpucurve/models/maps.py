@@ -13,6 +13,7 @@ from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.survey import Survey, survey_case
 from gpucurve.features.dense.gpu_check import measures_agree
 from gpucurve.features.dense.sampling import usable_cells
+from gpucurve.features.options import NewImageOptions
 from gpucurve.features.origin import Origin
 from gpucurve.io.images.case import Case
 from gpucurve.io.images.map_files import ProbabilityMap
@@ -35,10 +36,12 @@ MOST_HELD_BYTES = 2**30  # A larger map is kept in a temporary file.
 class Mapper:
     """Draws a model's probability maps on a device. Temporary files go in the folder `scratch`."""
 
-    def __init__(self, model: Model, device: str, scratch: Path | None) -> None:
+    def __init__(
+        self, model: Model, options: NewImageOptions, device: str, scratch: Path | None
+    ) -> None:
         self._origin = Origin.of(model.settings)
         self.model, self.recipe, self._scratch = model, self._origin.recipe, scratch
-        self._features = map_features(self._origin, model.feature_names)
+        self._features = map_features(self._origin, model.feature_names, options, device)
         self._target = target_for(device, lambda it: measures_agree(it) and model.agrees_on(it))
         self._score = model.on(self._target)
 

@@ -7,6 +7,7 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError
 from gpucurve.features.case.lesion import check_lesions
 from gpucurve.features.cohort import Cohort
+from gpucurve.features.encoder.files import encoder_of
 from gpucurve.features.options import ImageOptions, NewImageOptions
 from gpucurve.features.origin import Origin
 from gpucurve.features.pipeline import measure_cohort
@@ -58,6 +59,9 @@ def measure_new_cases(
             "The model classifies lesions. Give a manifest with the columns 'image' and 'mask', "
             f"in which each mask marks one.{remedy}"
         )
+    if manifest.has_embeddings != (recipe.unit == "embeddings"):
+        wanted = "images" if manifest.has_embeddings else "a manifest with a column 'embeddings'"
+        raise InputError(f"The model was trained on the unit {recipe.unit!r}. Give {wanted}.")
     if (names := model.settings.get("covariates")) and manifest.roles:
         covariates = Features(named_features(table, names), tuple(names), [])
         manifest = replace(manifest, roles=replace(manifest.roles, covariates=covariates))
@@ -87,6 +91,7 @@ class _NewCohort(Cohort):
         cases = as_model_cases(manifest.cases, recipe, options)
         self.manifest = replace(manifest, cases=tuple(cases))
         self.microns_per_pixel = recipe.microns_per_pixel
+        self.encoder = encoder_of(recipe, options.encoder)
 
     def choose_recipe(self, unit: str) -> tuple[Recipe, Classes]:
         recipe = self._origin.recipe

@@ -70,7 +70,7 @@ def test_a_new_unit_needs_nothing_but_its_own_classes(cohort, monkeypatch):
     assert "its width" in origin.describe_features(n_rows=2, n_features=1)
 
 
-@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("unit", [name for name in UNITS if name != "embeddings"])
 def test_a_recipe_survives_being_stored(cohort, unit):
     for seed, label in enumerate("ab"):
         cohort.add(stained(40, 40, seed), label=label)

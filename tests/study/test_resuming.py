@@ -54,7 +54,7 @@ def wait_for_a_save(process, folder):
 
 def interrupt_at(share, stage="Training"):
     def progress(*report):
-        if report[:-2] in ((), (stage,)) and report[-2] >= share * report[-1]:
+        if report[0] == stage and report[-2] >= share * report[-1]:
             raise KeyboardInterrupt
 
     return progress
@@ -208,7 +208,7 @@ def test_an_estimator_whose_code_was_edited_starts_afresh(pilot, tmp_path):
 def test_a_case_is_measured_again_only_if_it_changed(manifest, tmp_path, monkeypatch):
     cohort, measured, measure = tmp_path / "cohort.h5", [], GridExtractor.measure_case
     with pytest.raises(KeyboardInterrupt):
-        gpucurve.extract(manifest, "region", cohort, progress=interrupt_at(0.8))
+        gpucurve.extract(manifest, "region", cohort, progress=interrupt_at(0.8, "Measuring images"))
     next(manifest.parent.glob("images/*02_mask.png")).touch()
     monkeypatch.setattr(
         GridExtractor,

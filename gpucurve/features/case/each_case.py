@@ -1,6 +1,8 @@
 """Open each case and call a function on it, on threads or on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from gpucurve.errors import InputError
@@ -10,6 +12,7 @@ from gpucurve.io.manifest.problems import Problems
 from gpucurve.parallel.executors import Workers
 
 LARGE_CASE_VALUES = 2**24
+AHEAD = 4  # cases for each thread
 
 
 type ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -56,6 +59,20 @@ def run_all[Result](
     return results
 
 
+def in_order[Result](
+    workers: Workers, function: Callable[..., Result], tasks: Iterable[Sequence[Any]]
+) -> Iterator[Result]:
+    """Yield the result for each task's arguments. Only a few results ever wait in memory."""
+    started: deque[Future[Result]] = deque()
+    most = AHEAD * workers.n_threads
+    for arguments in tasks:
+        started.append(workers.submit(function, *arguments))
+        if len(started) > most:
+            yield started.popleft().result()
+    while started:
+        yield started.popleft().result()
+
+
 def _outcomes[Result](
     workers: Workers,
     cases: Mapping[int, Case],
@@ -69,12 +86,10 @@ def _outcomes[Result](
     every core. On a cluster, each worker is sent the paths of one case.
     """
     shared, most = workers.share(work), LARGE_CASE_VALUES if workers.is_local else float("inf")
-    futures = {
-        index: workers.submit(_attempt, shared, index, case, resolution, map, most)
-        for index, case in cases.items()
-    }
-    for index, case in cases.items():
-        outcome = futures.pop(index).result()
+    tasks = [(shared, index, case, resolution, map, most) for index, case in cases.items()]
+    for (index, case), outcome in zip(
+        cases.items(), in_order(workers, _attempt, tasks), strict=True
+    ):
         while outcome is None:
             outcome = _attempt(work, index, case, resolution, workers.pool.map, float("inf"))
         yield outcome

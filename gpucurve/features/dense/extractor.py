@@ -15,7 +15,7 @@ from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
 from gpucurve.features.dense.gpu_check import measures_agree
-from gpucurve.features.dense.grid import resolution_of
+from gpucurve.features.dense.grid import features_of, resolution_of
 from gpucurve.features.dense.left_out import (
     check_background_loss,
     left_out_notes,
@@ -56,8 +56,10 @@ class GridExtractor(Extractor):
             rows_per_class=cohort.options.row_cap,
             engine=cohort.runtime.workers.call(_working_engine, cohort.runtime.device),
         )
-        features = unit.grid_features(self.recipe, cohort.options.features)
+        runtime, wanted = cohort.runtime, cohort.options.features
+        features = features_of(unit, self.recipe, wanted, cohort.encoder, runtime.device)
         assert features is not None
+        runtime.workers.call(features.load)
         self._features, self._surveys = features, cohort.surveys
         self._manifest_path = cohort.manifest.path
         self._is_background_guessed = cohort.options.background is None
@@ -128,8 +130,7 @@ def _check_row_count(cohort: Cohort, unit: Unit, cell_px: int) -> None:
         return
     n_rows = 0.0
     for survey in cohort.surveys:
-        zoom = (survey.microns_per_pixel or 1) / (cohort.microns_per_pixel or 1)
-        n_rows += math.prod(survey.shape) * (zoom / cell_px) ** 2
+        n_rows += math.prod(survey.shape) * (cohort.zoom(survey) / cell_px) ** 2
     if n_rows > MOST_ROWS:
         cohort.problems.add(
             None,

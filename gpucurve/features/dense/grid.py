@@ -4,13 +4,17 @@ A *cell* is one square of the grid that covers an image: a pixel, or a region.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.preparation import PreparedCase
 from gpucurve.features.case.survey import Survey
+from gpucurve.features.encoder.files import Encoder
+from gpucurve.features.options import Feature
 from gpucurve.features.recipe import Recipe
+from gpucurve.features.unit import Unit
 from gpucurve.io.images.scan import Resolution
 from gpucurve_kernels.target import Target
 
@@ -32,6 +36,9 @@ class GridFeatures(ABC):
     recipe: Recipe
     planes: list[str]
 
+    def load(self) -> None:  # noqa: B027
+        """Load whatever `measure` needs, so that its faults show before the long work starts."""
+
     @abstractmethod
     def measure(
         self, case: PreparedCase, corners: np.ndarray, target: Target, parallel_map: ParallelMap
@@ -41,3 +48,14 @@ class GridFeatures(ABC):
     @abstractmethod
     def check_new_image(self, survey: Survey, n_axes: int | None) -> None:
         """Refuse an image that cannot be measured as a model's were, which had `n_axes` axes."""
+
+
+def features_of(
+    unit: Unit, recipe: Recipe, wanted: Sequence[Feature], encoder: Encoder | None, device: str
+) -> GridFeatures | None:
+    """Return the encoder's embeddings if there is one, and otherwise the unit's own features."""
+    if encoder is None:
+        return unit.grid_features(recipe, wanted)
+    from gpucurve.features.encoder.regions import EncoderFeatures
+
+    return EncoderFeatures(recipe, encoder, device)

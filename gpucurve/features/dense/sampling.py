@@ -135,11 +135,16 @@ def label_cells(
         "marked edge": count(marked) - n_marked.sum(),
     }
     if side > 1:
-        # If most of a region's annotated pixels are marked, its largest mark gives its class.
-        areas = np.array([_per_cell(labels == code, side) for code in range(first_mark, n_classes)])
-        labels = np.where(2 * areas.sum(axis=0) > n_annotated, areas.argmax(axis=0) + first_mark, 0)
+        labels = majority_classes(labels, side, range(first_mark, n_classes))
     kept = np.where(is_kept & is_annotated, labels, UNKNOWN)
     return kept, Counter({reason: int(n_pixels) for reason, n_pixels in pixel_counts.items()})
+
+
+def majority_classes(labels: np.ndarray, side: int, marks: range) -> np.ndarray:
+    """Give a region its largest mark if most of its annotated pixels are marked, and else 0."""
+    areas = np.array([_per_cell(labels == code, side) for code in marks])
+    is_marked = 2 * areas.sum(axis=0) > _per_cell(labels != IGNORED, side)
+    return np.where(is_marked, areas.argmax(axis=0) + marks.start, 0)
 
 
 def _smallest_keys(keyed: np.ndarray, cap: int | None) -> np.ndarray:

@@ -29,9 +29,16 @@ def choose_step_mm(cohort: Cohort, *, in_slice: bool = False) -> float | None:
     return step
 
 
-def choose_region_size(cohort: Cohort) -> int:
-    """Return the size asked for, and report the images that are too small for it."""
+def choose_region_size(cohort: Cohort, encoder_px: int | None = None) -> int:
+    """Return the size asked for, and report the images that are too small for it.
+
+    An encoder describes a whole stained case best by pictures of its own size, `encoder_px`.
+    """
     side = cohort.options.region_size or REGION_SIZE
+    is_whole = cohort.per != "row" and not cohort.manifest.has_lesions and cohort.is_stained
+    if encoder_px and is_whole and not cohort.options.region_size:
+        narrowest = min(min(it.shape[1:]) * cohort.zoom(it) for it in cohort.surveys)
+        side = max(min(encoder_px, int(narrowest)), side)
     for survey in cohort.surveys:
         _, height, width = survey.shape
         if min(height, width) < side:

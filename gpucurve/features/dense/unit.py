@@ -49,6 +49,7 @@ class Region(Unit):
 
     name = noun = "region"
     priority = 1
+    own_options = ("encoder",)
     has_maps = True
 
     def is_default_for(self, cohort: "Cohort") -> bool:
@@ -58,7 +59,8 @@ class Region(Unit):
         from gpucurve.features.dense.extractor import GridExtractor
         from gpucurve.features.dense.scales import choose_region_size, choose_step_mm
 
-        side, step_mm = choose_region_size(cohort), choose_step_mm(cohort, in_slice=True)
+        side = choose_region_size(cohort, cohort.encoder.side_px if cohort.encoder else None)
+        step_mm = choose_step_mm(cohort, in_slice=True)
         return GridExtractor(self, cohort, region_size=side, step_mm=step_mm)
 
     def grid_features(self, recipe: Recipe, wanted: Sequence[Feature]) -> "GridFeatures":

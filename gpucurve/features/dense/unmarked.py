@@ -1,6 +1,7 @@
 """Stop if tissue outside the outlines could be either background or not annotated."""
 
 import functools
+from collections.abc import Callable, Sequence
 
 from gpucurve.errors import InputError, keyword, listing
 from gpucurve.features.case.each_case import ParallelMap, run_each
@@ -17,15 +18,23 @@ NEGLIGIBLE = 0.01  # of a case's tissue
 
 
 def check_unmarked_tissue(cohort: Cohort, recipe: Recipe, classes: Classes) -> None:
+    def share_of(survey: Survey) -> float:
+        work = functools.partial(_unmarked_share, survey, recipe)
+        return next(run_each(cohort.runtime.workers, {0: survey.case}, work, resolution_of(recipe)))
+
+    check_unmarked_share(cohort.surveys, classes, share_of)
+
+
+def check_unmarked_share(
+    surveys: Sequence[Survey], classes: Classes, share_of: Callable[[Survey], float]
+) -> None:
     """Look at one case after another, until one has tissue that its outlines leave unmarked."""
-    masks = [survey.mask for survey in cohort.surveys if survey.mask]
+    masks = [survey.mask for survey in surveys if survey.mask]
     if not may_be_examples(masks, classes):
         return
     names = sorted({mask.names[value] for mask in masks for value in mask.marks})
-    for survey in (it for it in cohort.surveys if it.mask and it.mask.marks):
-        work = functools.partial(_unmarked_share, survey, recipe)
-        (share,) = run_each(cohort.runtime.workers, {0: survey.case}, work, resolution_of(recipe))
-        if share > NEGLIGIBLE:
+    for survey in (it for it in surveys if it.mask and it.mask.marks):
+        if (share := share_of(survey)) > NEGLIGIBLE:
             raise InputError(
                 f"{survey.case.place}: {share:.0%} of the tissue lies outside every outline, and "
                 f"the outlines have several classes ({listing(names)}). If they mark only "

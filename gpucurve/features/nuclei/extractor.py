@@ -35,6 +35,7 @@ class NucleiExtractor(Extractor):
     """Measures the manifest's points, or else the nuclei that it detects in the images."""
 
     recipe: NucleiRecipe
+    reviews_features = True
 
     def __init__(self, unit: Unit, cohort: Cohort) -> None:
         options = cohort.options

@@ -1,8 +1,10 @@
 """A case: the files that belong to one scan, slide or picture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from gpucurve.io.images.raster import Raster
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,8 @@ class Case:
         As the option of that name, for images that viewers turn or crop.
     place : str
         Where the case is listed, such as the manifest and its line. Messages begin with it.
+    in_memory : mapping
+        Those of `images` that are no files, and are open already.
     """
 
     name: str
@@ -49,6 +53,7 @@ class Case:
     microns_per_pixel: float | None = None
     drawn_on: str | None = None
     place: str = ""
+    in_memory: Mapping[Path, Raster] = field(default_factory=dict)
 
     @property
     def first_image(self) -> Path:

@@ -60,7 +60,10 @@ class Scan:
 def open_scan(case: Case, resolution: Resolution = AS_STORED) -> Iterator[Scan]:
     """Check that a case's files fit together, and rescale them. No pixel is read yet."""
     with ExitStack() as files:
-        stored = {name: open_raster(path, files) for name, path in case.images.items()}
+        stored = {
+            name: case.in_memory.get(path) or open_raster(path, files)
+            for name, path in case.images.items()
+        }
         first = _with_resolution(next(iter(stored.values())), case.microns_per_pixel)
         images = {
             name: aligned(turned_like(image, first, case.drawn_on), first, is_mask=False)

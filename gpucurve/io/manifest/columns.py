@@ -19,6 +19,7 @@ IMAGE = re.compile("image(file|path|filename)?")
 SEQUENCE = re.compile(r"image[\s_-]+(?!(?:u?id|name|url)$)(.+)", re.IGNORECASE)
 FILE_NAME = re.compile(r".*([/\\].*|\.[A-Za-z]\w*)")
 RADIOMIC = re.compile(r"(^|_)(shape(2D)?|firstorder|glcm|glrlm|glszm|gldm|ngtdm)_", re.IGNORECASE)
+EMBEDDINGS = "embeddings"
 OWN_MEASUREMENTS = ("micronsperpixel", "pixelmm")
 
 
@@ -51,8 +52,8 @@ def _has_fractions(cells: Column) -> bool:
 
 
 def image_columns(table: Table) -> dict[str, str]:
-    """Return the column of each sequence, ``image`` first."""
-    found: dict[str, str] = {}
+    """Return the column of each sequence, ``image`` first, or that of the embeddings."""
+    found = {EMBEDDINGS: column} if (column := embeddings_column(table)) else {}
     names = (name for name in table.names if name[:5].casefold() == "image")
     for column in sorted(names, key=lambda name: not IMAGE.fullmatch(normalise_name(name))):
         if IMAGE.fullmatch(normalise_name(column)) and _holds_paths(table, column):
@@ -60,6 +61,12 @@ def image_columns(table: Table) -> dict[str, str]:
         elif (match := SEQUENCE.fullmatch(column)) and _holds_paths(table, column):
             found[re.sub(r"\W+", "_", match[1]).lower()] = column
     return found
+
+
+def embeddings_column(table: Table) -> str | None:
+    """Return the column that names a file of embeddings for each case, in place of an image."""
+    column = table.find(EMBEDDINGS)
+    return column if column and _holds_paths(table, column) else None
 
 
 def mask_column(table: Table) -> str | None:

@@ -11,7 +11,13 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError
 from gpucurve.io.images.case import Case
-from gpucurve.io.manifest.columns import exists, image_columns, mask_column, resolved
+from gpucurve.io.manifest.columns import (
+    embeddings_column,
+    exists,
+    image_columns,
+    mask_column,
+    resolved,
+)
 from gpucurve.io.manifest.problems import Problems
 from gpucurve.io.manifest.roles import CaseRoles, read_roles
 from gpucurve.io.tables.categories import Categories, categorise_required
@@ -37,6 +43,8 @@ class Manifest:
         The patient, the site and the covariates of each row, unless they are among the problems.
     has_lesions : bool
         Whether the masks mark the lesions that the labels describe.
+    has_embeddings : bool
+        Whether each case's one file holds embeddings, and is no image.
     """
 
     path: Path
@@ -46,14 +54,15 @@ class Manifest:
     problems: tuple[str, ...]
     roles: CaseRoles | None = None
     has_lesions: bool = False
+    has_embeddings: bool = False
 
-    def complete(self, dataset: Dataset, *, check_rows: bool) -> Dataset:
+    def complete(self, dataset: Dataset, scratch: Path | None, *, check_rows: bool) -> Dataset:
         """Give the dataset of these cases their sites and covariates, and check its patients."""
         assert self.roles is not None
         assert dataset.case_index is not None
         rows = {case.name: row for row, case in enumerate(self.cases)}
         own_rows = np.array([rows[name] for name in dataset.case_names])[dataset.case_index]
-        return self.roles.added_to(dataset, own_rows, check_rows=check_rows)
+        return self.roles.added_to(dataset, own_rows, scratch, check_rows=check_rows)
 
 
 def read_manifest(
@@ -75,6 +84,8 @@ def read_manifest(
             f"{table.path} has the columns {', '.join(table.names)}. A manifest needs 'image', "
             "with the path of each case's file, and either 'mask' or 'label'."
         )
+    if (has_embeddings := embeddings_column(table) is not None) and len(images) > 1:
+        raise InputError(f"{table.path} names both images and embeddings. Keep only one of them.")
     blank = [""] * len(table)
     names, masks, rois, points, resolutions, pixel_sizes = (
         table.column(column) if column else blank
@@ -127,6 +138,7 @@ def read_manifest(
         problems=tuple(problems.messages),
         roles=own,
         has_lesions=has_lesions,
+        has_embeddings=has_embeddings,
     )
 
 

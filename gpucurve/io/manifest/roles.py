@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.data.notes import Note
 from gpucurve.io.manifest.columns import image_columns, mask_column, resolved
 from gpucurve.io.manifest.dicom_files import stated_patients
+from gpucurve.io.store.row_file import with_columns
 from gpucurve.io.tables.categories import Categories
 from gpucurve.io.tables.frame import Texts
 from gpucurve.io.tables.identifiers import Identifies, find_identifiers
@@ -30,7 +32,9 @@ class CaseRoles:
     covariates: Features | None
     notes: Sequence[Note]
 
-    def added_to(self, dataset: Dataset, rows: np.ndarray, *, check_rows: bool) -> Dataset:
+    def added_to(
+        self, dataset: Dataset, rows: np.ndarray, scratch: Path | None, *, check_rows: bool
+    ) -> Dataset:
         """Complete a dataset, each of whose rows is from the manifest's row given in `rows`."""
         dataset = replace(dataset, patients_confirmed=self.patients.is_confirmed)
         if self.sites:
@@ -44,7 +48,7 @@ class CaseRoles:
         values = self.covariates.values.astype(dataset.features.dtype)[rows]
         return replace(
             dataset,
-            features=np.hstack([dataset.features, values]),
+            features=with_columns(dataset.features, values, scratch),
             feature_names=dataset.feature_names + self.covariates.names,
             settings={**dataset.settings, "covariates": [*self.covariates.names]},
         )

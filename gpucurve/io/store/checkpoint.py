@@ -56,6 +56,9 @@ class Checkpoint:
         now = time.monotonic()
         self._next_save = now + max(SECONDS_APART, (now - start) / SAVING_SHARE)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._found
+
     def entry(self, key: str) -> dict[str, np.ndarray] | None:
         """Return what an earlier run saved under a key."""
         if key in self._found:

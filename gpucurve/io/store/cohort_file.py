@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from gpucurve.data.dataset import ROW_FIELDS, Dataset
+from gpucurve.data.stored_rows import read_rows
 from gpucurve.errors import InputError, listing
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.hdf5 import Format
@@ -29,6 +30,7 @@ REQUIRED = (
 FLAGS = ("has_patient_ids", "patients_confirmed")
 CHUNK_BYTES = 2**18
 FEATURE_CHUNK_BYTES = 2**13  # Small, so that sampling a few rows reads little else.
+STEP_BYTES = 2**24
 CHECKED_ROWS = 2**22
 NAMED_BY = {
     "labels": "class_names",
@@ -42,22 +44,30 @@ TEXTS = ("feature_names", *NAMED_BY.values())
 def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     """Write a dataset. An interrupted write leaves any older file of that name as it was."""
     claim_stored(Path(path), COHORT, may_replace=True)
-    with COHORT.writing(Path(path)) as file:
+    with COHORT.writing_in_steps(Path(path)) as (file, check):
         file.attrs["settings"] = json.dumps(dict(dataset.settings))
         file.attrs.update({name: int(getattr(dataset, name)) for name in FLAGS})
         for name in ROW_FIELDS:
             if (array := getattr(dataset, name)) is not None:
-                n_bytes = FEATURE_CHUNK_BYTES if name == "features" else CHUNK_BYTES
-                n_rows = n_bytes // max(array[:1].nbytes, 1)
-                chunks = min(max(n_rows, 1), len(array)), *array.shape[1:]
-                checked = {"chunks": chunks, "fletcher32": True} if array.size else {}
-                file.create_dataset(name, data=array, **checked)
+                _write_rows(file, name, array, check)
         file["thumbnails"] = json.dumps(dict(dataset.thumbnails))
         texts = {name: getattr(dataset, name) for name in TEXTS}
         texts |= {"notes": dataset.notes, "note_kinds": [note.kind for note in dataset.notes]}
         texts["shareable_notes"] = [note.shareable for note in dataset.notes]
         for name, values in texts.items():
             file[name] = np.array([*map(str, values)], dtype=h5py.string_dtype())
+
+
+def _write_rows(file: h5py.File, name: str, array: np.ndarray, check: Callable[[], None]) -> None:
+    chunk_bytes = FEATURE_CHUNK_BYTES if name == "features" else CHUNK_BYTES
+    n_rows = max(chunk_bytes // max(array[:1].nbytes, 1), 1)
+    chunks = min(n_rows, len(array)), *array.shape[1:]
+    checked = {"chunks": chunks, "fletcher32": True} if array.size else {}
+    stored = file.create_dataset(name, array.shape, array.dtype, **checked)
+    step = n_rows * max(STEP_BYTES // max(array[:n_rows].nbytes, 1), 1)
+    for run in (slice(start, start + step) for start in range(0, len(array), step)):
+        stored[run] = read_rows(array, run)
+        check()
 
 
 def read_cohort(path: str | os.PathLike[str]) -> Dataset:

@@ -14,6 +14,7 @@ from gpucurve.data.magnitudes import units_of
 
 MOST_FEATURES, MOST_SAMPLED, N_PROBES = 128, 1000, 128
 FEWEST_POINTS, ROWS_PER_PATIENT = 12, 500
+MOST_VALUES, FEWEST_ROWS = 2**23, 20  # A very large cohort gives fewer rows of each patient.
 # A feature is finely measured if two patients have the same value no more often than this.
 MOST_TIES = 0.015
 # Below this much information, as in a few grades and flags, different patients have equal rows.
@@ -30,7 +31,8 @@ class Likeness:
 
     def __init__(self, dataset: Dataset, name: Callable[[int], str]) -> None:
         step = -(-len(dataset.feature_names) // MOST_FEATURES)
-        n_wanted = ROWS_PER_PATIENT * len(dataset.patient_names)
+        n_patients, n_held = len(dataset.patient_names), MOST_VALUES // len(dataset.feature_names)
+        n_wanted = np.clip(n_held, FEWEST_ROWS * n_patients, ROWS_PER_PATIENT * n_patients)
         dataset = dataset.take(slice(None, None, max(len(dataset.labels) // n_wanted, 1)))
         values = _standardised(dataset.features[:, ::step])
         rows = np.flatnonzero(~np.isnan(values).all(axis=1))

@@ -143,8 +143,8 @@ def test_a_case_can_have_one_label(cohort):
     for seed, label in enumerate(["high", "low", "normal"]):
         cohort.add(noise(30, 60, seed=seed), label=label)
 
-    assert cohort.extract("region").labels.tolist() == [0, 0, 1, 1, 2, 2]
-    assert cohort.extract("region", positive="High,low").labels.tolist() == [1, 1, 1, 1, 0, 0]
+    assert cohort.extract("region", per="row").labels.tolist() == [0, 0, 1, 1, 2, 2]
+    assert cohort.extract("region", positive="High,low").labels.tolist() == [1, 1, 0]
 
 
 def test_masks_outrank_labels_unless_a_label_column_is_named(cohort):

@@ -195,7 +195,8 @@ def test_features_respect_voxel_spacing(cohort, container):
             path = cohort.tiff(values, ".ome.tif", metadata=sizes)
         cohort.add(path, label=depth)
 
-    dataset = cohort.extract(features="intensity,smooth_4,gradient_4,ridge_4", background="none")
+    features = "intensity,smooth_4,gradient_4,ridge_4"
+    dataset = cohort.extract(features=features, background="none", per="row")
 
     fine, coarse = (dataset.features[dataset.case_index == case] for case in (0, 1))
     fine = fine.reshape(41, -1, 4)[::2].reshape(coarse.shape)

@@ -61,15 +61,19 @@ def read_voxels(path: Path, shape: Shape, n_components: int, image_io: str = "")
     """Return a file's values as (channels, slices, rows, columns)."""
     with explain_read_errors(path, REMEDIES):
         image = sitk.ReadImage(path, imageIO=image_io)
-        view = sitk.GetArrayViewFromImage(image)
-        values = view.astype(np.float32 if view.dtype == np.float64 else view.dtype)
-        by_time = values.reshape(-1, *shape, n_components)
+        values = channels_first(sitk.GetArrayViewFromImage(image), shape, n_components)
     if values.dtype.kind == "c":
         raise InputError(f"{path} holds complex numbers. Save their magnitude.")
-    return np.moveaxis(by_time, -1, 1).reshape(-1, *shape)
+    return values
 
 
-def affine_of(header: sitk.ImageFileReader) -> np.ndarray:
+def channels_first(voxels: np.ndarray, shape: Shape, n_components: int) -> np.ndarray:
+    """Copy values that are in ITK's order, making channels of their time points and components."""
+    values = voxels.astype(np.float32 if voxels.dtype == np.float64 else voxels.dtype)
+    return np.moveaxis(values.reshape(-1, *shape, n_components), -1, 1).reshape(-1, *shape)
+
+
+def affine_of(header: sitk.ImageFileReader | sitk.Image) -> np.ndarray:
     """Return the matrix from (slice, row, column, 1) to millimetres."""
     n_axes = header.GetDimension()
     n_spatial = min(n_axes, 3)

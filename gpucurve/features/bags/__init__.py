@@ -1,0 +1,1 @@
+"""Embeddings that another program has stored: a bag of tiles for each case."""
