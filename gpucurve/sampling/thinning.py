@@ -8,11 +8,12 @@ import numpy as np
 
 from gpucurve.data.dataset import ROW_FIELDS, Dataset
 from gpucurve.data.notes import Note, NoteKind
+from gpucurve.data.stored_rows import read_rows
 from gpucurve.sampling.streams import Purpose, stream
 
 MOST_HELD_VALUES = 2**26  # of features: a smaller dataset is used as it is
 FEWEST_ROWS = 25  # so that no class of a patient is lost by chance
-RUN_ROWS, READ_ROWS = 2**21, 512
+RUN_ROWS = 2**21
 
 
 def is_large(dataset: Dataset) -> bool:
@@ -40,7 +41,7 @@ def thinned(dataset: Dataset, enough: int, seed: int) -> Dataset:
     features = []
     for run, groups in _groups(dataset):
         drawn = np.flatnonzero(rng.random(len(groups)) < chances[groups])
-        features.append(_read_rows(dataset.features, run.start + drawn))
+        features.append(read_rows(dataset.features, run.start + drawn))
         for name, own in parts.items():
             own.append(getattr(dataset, name)[run][drawn])
     arrays: dict[str, Any] = {name: np.concatenate(own) for name, own in parts.items()}
@@ -63,9 +64,3 @@ def _groups(dataset: Dataset) -> Iterator[tuple[slice, np.ndarray]]:
         run = slice(start, start + RUN_ROWS)
         patients = dataset.patient_index[run].astype(np.int64)
         yield run, patients * len(dataset.class_names) + dataset.labels[run]
-
-
-def _read_rows(features: Any, rows: np.ndarray) -> np.ndarray:
-    """HDF5 takes quadratic time to select many rows at once."""
-    starts = range(0, len(rows), READ_ROWS)
-    return np.concatenate([features[:0], *(features[rows[at : at + READ_ROWS]] for at in starts)])
