@@ -22,6 +22,7 @@ from .curves.power_law import fit_power_law as fit_power_law
 from .curves.validation import Validation as Validation
 from .data.dataset import Dataset as Dataset
 from .errors import InputError as InputError
+from .errors import UnfamiliarInputWarning as UnfamiliarInputWarning
 from .features.dense.texture import pixel_texture as pixel_texture
 from .features.dense.texture import region_texture as region_texture
 from .features.nuclei.detection import detect_nuclei as detect_nuclei

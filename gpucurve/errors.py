@@ -12,6 +12,10 @@ class InputError(ValueError):
     """
 
 
+class UnfamiliarInputWarning(UserWarning):
+    """A model was applied to something that is unlike all that it was trained on."""
+
+
 def keyword(name: str, value: object) -> str:
     """Write an option with its value, for a message.
 

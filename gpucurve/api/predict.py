@@ -1,8 +1,10 @@
 """`gpucurve.predict` and `gpucurve.probability_map`: apply a model to new images."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from gpucurve.api.options import PREDICT, PROBABILITY_MAP
 from gpucurve.api.progress import with_stages
 from gpucurve.api.score_table import File, Source, as_list, loaded, score_table
 from gpucurve.data.dataset import Dataset
-from gpucurve.errors import InputError
+from gpucurve.errors import InputError, UnfamiliarInputWarning, listing
 from gpucurve.features.case.each_case import ParallelMap, Work, run_all
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.case.thumbnail import class_colours
@@ -34,6 +36,7 @@ from gpucurve.io.tables.sources import table_of_dataframe
 from gpucurve.models.compatibility import as_model_cases
 from gpucurve.models.maps import Mapper
 from gpucurve.models.model import Model
+from gpucurve.models.training_range import FAR_OUTSIDE
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
 from gpucurve.parallel.runtime import Runtime, start
@@ -41,6 +44,7 @@ from gpucurve.report.figures.overlay import save_overlay
 
 IMAGE_SUFFIX = re.compile(r"(\.ome|\.nii)?\.[A-Za-z]\w{1,6}$", re.IGNORECASE)
 SCORES_FILE = "scores.csv"
+MOST_NAMED = 100
 
 
 @takes(*PREDICT)
@@ -71,6 +75,11 @@ def predict(
     InputError
         If any image does not suit the model. No map has been written by then.
 
+    Warns
+    -----
+    UnfamiliarInputWarning
+        If the features of any input lie far outside those of the training cohort.
+
     Examples
     --------
     >>> predict("model.h5", ["a.nii.gz", "b.nii.gz"], "maps")  # doctest: +SKIP
@@ -82,12 +91,16 @@ def predict(
         options.pop("overwrite", None)
         scores = score_table(model, sources, **options)
         write_csv(folder / SCORES_FILE, scores, scores.itertuples(index=False))
+        if n_far := int((scores.remark == FAR_OUTSIDE).sum()):
+            _warn(f"{n_far:,} of the {len(scores):,} lines of {SCORES_FILE}", "scores")
         return {"scores": [folder / SCORES_FILE]}
 
     where = with_stages(given.read(LocalOptions))
     mapper = Mapper(model, given.read(NewImageOptions), where.engine, scratch=folder)
     cases = _list_cases(sources, mapper.recipe, given)
     stems, n_classes = _file_stems(cases), len(mapper.model.class_names)
+
+    is_far = [False] * len(cases)
 
     def plan(index: int, scan: Scan, _: ParallelMap) -> tuple[Survey, list[str]]:
         names = [*map_names(stems[index], scan.first, n_classes), f"{stems[index]}_overlay.png"]
@@ -96,6 +109,7 @@ def predict(
     def draw(index: int, scan: Scan, parallel_map: ParallelMap) -> list[Path]:
         survey, names = plans[index]
         result, paths = mapper.map(survey, scan, parallel_map), [folder / name for name in names]
+        is_far[index] = result.is_far_from_training
         for name in stale[index]:
             (folder / name).unlink(missing_ok=True)
         write_map(result, paths[:-1], class_colours(n_classes))
@@ -110,7 +124,10 @@ def predict(
         names = [name for own in (*(own for _, own in plans), *stale) for name in own]
         inputs = [it for case in cases for it in (*case.images.values(), case.roi)]
         _claim_outputs(folder, names, inputs, overwrite)
-        return dict(zip(stems, _map_all(runtime, cases, mapper.recipe, draw), strict=True))
+        written = dict(zip(stems, _map_all(runtime, cases, mapper.recipe, draw), strict=True))
+    if any(is_far):
+        _warn(listing(compress(stems, is_far), MOST_NAMED), "maps")
+    return written
 
 
 @takes(*PROBABILITY_MAP)
@@ -156,7 +173,19 @@ def probability_map(model: Model | File, image: Any, **options: Any) -> Probabil
         return mapper.map(mapper.survey(cases[index], scan), scan, parallel_map)
 
     with start(where) as runtime:
-        return _map_all(runtime, cases, mapper.recipe, draw)[0]
+        (found,) = _map_all(runtime, cases, mapper.recipe, draw)
+    if found.is_far_from_training:
+        _warn("the image", "map")
+    return found
+
+
+def _warn(subject: str, results: str) -> None:
+    warnings.warn(
+        f"The features of {subject} lie far outside those of the training cohort, so the {results} "
+        "may mean nothing. Check the sequences or the stain, and the resolution.",
+        UnfamiliarInputWarning,
+        stacklevel=3,
+    )
 
 
 def _is_cohort(source: Any) -> bool:

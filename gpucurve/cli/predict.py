@@ -1,10 +1,12 @@
 """``gpucurve predict``: probability maps of new images, or a table of scores."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from gpucurve.api.options import PREDICT
 from gpucurve.cli.flags import add_flags, keywords
+from gpucurve.cli.notes import print_notes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,8 @@ def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
 
     options = keywords(arguments, PREDICT)
-    with staged_progress_bar() as progress:
+    with warnings.catch_warnings(record=True) as caught, staged_progress_bar() as progress:
         written = predict(arguments.model, arguments.images, progress=progress, **options)
     for paths in written.values():
         print(*paths, sep="\n")
+    print_notes(str(warning.message) for warning in caught)

@@ -10,6 +10,7 @@ from gpucurve.metrics.error import error_rate_for
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.models.model import Model, sent
+from gpucurve.models.training_range import TrainingRange
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.sampling.pilot import TEST_ROWS, Pilot
 from gpucurve.sampling.settings import TrainingOptions
@@ -98,6 +99,7 @@ def fit_model(
         scaling=Scaling(mean * pilot.units, scale / pilot.units),
         fitted=fitted,
         calibration=calibration,
+        training_range=TrainingRange.of(dataset),
         fingerprints=Fingerprints.of(
             pilot.features[train_rows] * pilot.units,
             pilot.patients[train_rows],

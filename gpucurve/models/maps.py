@@ -69,20 +69,27 @@ class Mapper:
         classes = self._zeros(grid, np.int8)
         classes[:] = UNKNOWN
 
-        def score(window: Window) -> None:
+        def score(windows: list[Window]) -> np.ndarray:
+            """Fill in a block's cells. Return the sum of each feature, and the number of cells."""
             raise_if_cancelled()
-            is_foreground, is_measured = usable_cells(case, window)
-            start = np.array([part.start for part in window])
-            first_cell = -(-start // size)
-            maps[:, *(np.argwhere(~is_measured) + first_cell).T] = np.nan
-            if len(places := np.argwhere(is_foreground & is_measured)):
-                cells = places + first_cell
-                features = self._features.measure(case, start + places * size, self._target, map)
-                rows = np.array([features[name] for name in model.feature_names]).T
-                probabilities, classes[*cells.T] = self._score(rows)
-                maps[:, *cells.T] = probabilities[-len(maps) :]
+            each = []
+            for window in windows:
+                is_foreground, is_measured = usable_cells(case, window)
+                start = np.array([part.start for part in window])
+                maps[:, *(np.argwhere(~is_measured) - (-start // size)).T] = np.nan
+                each.append(start + np.argwhere(is_foreground & is_measured) * size)
+            if not len(corners := np.concatenate(each)):
+                return np.zeros(len(model.feature_names) + 1)
+            cells = -(-corners // size)
+            features = self._features.measure(case, corners, self._target, map)
+            rows = np.array([features[name] for name in model.feature_names]).T
+            probabilities, classes[*cells.T] = self._score(rows)
+            maps[:, *cells.T] = probabilities[-len(maps) :]
+            return np.append(rows.sum(axis=0, dtype=float), len(rows))
 
-        list(parallel_map(score, _windows(scan.shape, side)))
+        *sums, n_cells = np.sum([*parallel_map(score, _blocks(scan.shape, side))], axis=0)
+        known = model.training_range
+        is_far = bool(known and n_cells and known.excludes(np.array([sums]) / n_cells)[0])
         height, width = (np.divide(scan.first.shape, scan.shape)[1:] * side).tolist()
         return ProbabilityMap(
             probabilities=maps,
@@ -91,6 +98,7 @@ class Mapper:
             outlined=range(0 if model.threshold is None else 1, n_classes),
             image=scan.first,
             cell_px=(height, width),
+            is_far_from_training=is_far,
         )
 
     def _zeros(self, shape: tuple[int, ...], dtype: type) -> np.ndarray:
@@ -100,8 +108,8 @@ class Mapper:
             return np.memmap(file, dtype, "w+", shape=shape)
 
 
-def _windows(shape: Shape, side: int) -> list[Window]:
-    """Cover an image with windows of whole cells.
+def _blocks(shape: Shape, side: int) -> list[list[Window]]:
+    """Cover an image with blocks, each made of up to four windows of whole cells.
 
     An incomplete region at the edge is scored as the whole one that ends at that edge.
     """
@@ -113,7 +121,6 @@ def _windows(shape: Shape, side: int) -> list[Window]:
 
     n_pixels = min(BLOCK_PIXELS, BLOCK_ROWS * side * side)
     return [
-        window
+        [*itertools.product([slices], parts(rows), parts(columns))]
         for slices, rows, columns in blocks(shape, multiple=side, n_pixels=n_pixels)
-        for window in itertools.product([slices], parts(rows), parts(columns))
     ]

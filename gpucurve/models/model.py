@@ -18,6 +18,7 @@ from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
 from gpucurve.models.fingerprints import Fingerprints
+from gpucurve.models.training_range import TrainingRange
 from gpucurve.parallel.devices import target_for
 from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTS = ("scaling", "fitted", "calibration")
-OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints}
+OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints, "training_range": TrainingRange}
 
 
 class Scored(NamedTuple):
@@ -58,6 +59,8 @@ class Model:
         row gets the class with the best score. Both rules are those of a study.
     fingerprints : Fingerprints or None
         Salted one-way hashes of the training rows, for `has_seen`.
+    training_range : TrainingRange or None
+        Where the training cohort's features lie, to flag cases that are far from it.
     notes : tuple of str
         Those of the dataset. They may name cases, and so are not saved.
     """
@@ -74,6 +77,7 @@ class Model:
     calibration: Calibration
     margin: float | None = None
     fingerprints: Fingerprints | None = None
+    training_range: TrainingRange | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -214,6 +218,9 @@ def load_model(path: Path) -> Model:
         n_features, n_classes = len(model.feature_names), len(model.class_names)
         shapes = [array.shape for array in (*model.scaling, *model.calibration)]
         expected = [(n_features,), (n_features,), (n_classes, n_classes), (n_classes,)]
+        if known := model.training_range:
+            shapes += [array.shape for array in known]
+            expected += [(n_features,), (n_features,), (1,)]
         if shapes != expected or not model.fitted.is_whole(n_features, n_classes):
             raise ValueError("its arrays do not fit together")
     except InputError:

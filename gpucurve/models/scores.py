@@ -16,6 +16,7 @@ from gpucurve.io.tables.reading import Table
 from gpucurve.io.tables.ready_made import with_cases
 from gpucurve.models.model import Model
 from gpucurve.models.new_cases import Measured
+from gpucurve.models.training_range import FAR_OUTSIDE
 
 NOT_MEASURED = "nothing could be measured"
 
@@ -69,10 +70,13 @@ def scores_of_table(model: Model, table: Table, roles: RoleOptions, engine: str)
 
 
 def _scored(model: Model, ids: pd.DataFrame, X: Dataset | np.ndarray, engine: str) -> pd.DataFrame:
-    scored = model.score(X, engine=engine)
+    rows, known = model._rows(X), model.training_range
+    scored = model.score(rows, engine=engine)
+    # The range of a model that draws maps is that of whole images, and not of their rows.
+    is_far = known.excludes(rows) if known and not Origin.of(model.settings).is_on_a_grid else False
     columns = (f"probability_{name}" for name in model.class_names)
     return ids.assign(
         predicted=np.array(model.class_names)[scored.classes],
         **dict(zip(columns, scored.probabilities, strict=True)),
-        remark="",
+        remark=np.where(np.broadcast_to(is_far, len(rows)), FAR_OUTSIDE, ""),
     )

@@ -33,6 +33,8 @@ class ProbabilityMap:
         The case's first image.
     cell_px : tuple of float
         The height and width of a cell, in that image's pixels.
+    is_far_from_training : bool
+        Whether the image's features lie far outside those of the model's training cohort.
     """
 
     probabilities: np.ndarray
@@ -41,6 +43,7 @@ class ProbabilityMap:
     outlined: range
     image: Raster
     cell_px: tuple[float, float]
+    is_far_from_training: bool = False
 
     def stretched(self, cells: np.ndarray, shape: Shape) -> np.ndarray:
         """Resample `probabilities` or `classes` to a (rows, columns) shape that spans the image."""
