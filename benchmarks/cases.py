@@ -12,6 +12,7 @@ from pathlib import Path
 import gpucurve
 
 DINO = {"encoder": "facebook/dinov2-small"}
+RESNET = {"encoder": "microsoft/resnet-50"}
 PICTURES = {"label": "label", "masks": "none", "positive": ["Adenocarcinoma", "High-grade IN"]}
 # Each cohort's folder, the options that extract it, and its numbers of training patients.
 COHORTS = {
@@ -19,6 +20,7 @@ COHORTS = {
     "ebhi_pictures": ("ebhi_seg", PICTURES, (20, 60, 120)),
     "ebhi_pictures_by_region": ("ebhi_seg", {**PICTURES, "unit": "region"}, (20, 60, 120)),
     "ebhi_pictures_dino": ("ebhi_seg", PICTURES | DINO, (20, 60, 120)),
+    "ebhi_pictures_resnet": ("ebhi_seg", PICTURES | RESNET, (20, 60, 120)),
     "ebhi_regions_dino": ("ebhi_seg", DINO, (20, 60, 120)),
     "breast_lesions": ("breast_usg", {"label": "label"}, (20, 120, 200)),
 }

@@ -2,19 +2,23 @@
 
     python -m benchmarks.maps DATA
 
-Both train an RBF SVM on 50 rows from each of 80 patients, and map the slices of the other 30, from
-file to file, on one core. The peers are slow, and map only each patient's middle slice.
+Each trains on 80 patients and maps the slices of the other 30, from file to file, in CPU time on
+one core. The peers are RBF SVMs on 50 rows a patient, and map only each patient's middle slice.
+The last table counts the slices that are flagged as far outside the training cohort.
 """
 
+import functools
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import tifffile
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from skimage.feature import multiscale_basic_features
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -22,7 +26,31 @@ from threadpoolctl import threadpool_limits
 
 import gpucurve
 from benchmarks.everything.fits import estimator, libraries
-from gpucurve.models.calibration import best_threshold
+
+# The lean features were chosen by cross-validation within the 80 training patients.
+LEAN = "intensity,smooth_8,gradient_4,gradient_8,ridge_8,valley_4"
+MODELS = {
+    "`svm-rbf`, the default": {},
+    "`boost`": {"classifier": "boost"},
+    "`boost`, lean features": {"classifier": "boost", "features": LEAN},
+}
+CHANGES = {
+    "As they are": lambda picture: picture,
+    "Two sequences exchanged": lambda picture: picture[..., [1, 0, 2]],
+    "Enlarged twice": lambda picture: picture[64:192, 64:192].repeat(2, 0).repeat(2, 1),
+    "Blurred by 3 pixels": lambda picture: gaussian_filter(picture, (3, 3, 0)),
+    "With noise of SD 20": lambda it: it + np.random.default_rng(0).normal(0, 20, it.shape),
+    "Pixels shuffled": lambda it: (
+        np.random.default_rng(0).permutation(it.reshape(-1, 3)).reshape(it.shape)
+    ),
+}
+
+
+def best_threshold(scores, truth):
+    """Return the score above which marking gives the best pooled Dice."""
+    order = np.argsort(-scores)
+    dices = 2 * np.cumsum(truth[order]) / (np.arange(1, len(order) + 1) + truth.sum())
+    return scores[order[dices.argmax()]]
 
 
 def dice(marked, truth):
@@ -49,7 +77,7 @@ def fit_peer(cases, library):
     drawn, spare = np.vstack(drawn), np.vstack(spare)
     model = make_pipeline(StandardScaler(), estimator(library, "svm-rbf"))
     scores = model.fit(drawn[:, :-1], drawn[:, -1]).decision_function(spare[:, :-1])
-    return model, best_threshold(scores, spare[:, -1] > 0, np.ones(len(spare)))
+    return model, best_threshold(scores, spare[:, -1] > 0)
 
 
 def map_with_peer(peer, path, output=None):
@@ -62,9 +90,9 @@ def map_with_peer(peer, path, output=None):
 
 
 def report(name, cases, work):
-    start = time.perf_counter()
+    start = time.process_time()
     marked = work(cases.image.tolist())
-    seconds = (time.perf_counter() - start) / len(cases)
+    seconds = (time.process_time() - start) / len(cases)
     truth = [np.asarray(Image.open(path)) > 0 for path in cases["mask"]]
     each = [
         dice(np.take(marked, at, 0), np.take(truth, at, 0))
@@ -72,9 +100,23 @@ def report(name, cases, work):
     ]
     pooled = dice(np.array(marked), np.array(truth))
     print(
-        f"| {name} | {len(cases)} | {seconds:.3f} | {pooled:.2f} | {np.median(each):.2f} |",
+        f"| {name} | {len(cases)} | {seconds:.3f} | {pooled:.3f} | {np.median(each):.3f} |",
         flush=True,
     )
+
+
+def count_flagged(model, paths, ultrasound):
+    pictures = [np.asarray(Image.open(path)) for path in paths]
+    sets = {name: [*map(change, pictures)] for name, change in CHANGES.items()}
+    others = sorted(ultrasound.glob("images/*"))[: len(pictures)]
+    resized = (Image.open(path).convert("RGB").resize((256, 256)) for path in others)
+    sets["Breast ultrasound in their place"] = [*map(np.asarray, resized)]
+    print("\n| Middle slices | Flagged |\n| --- | ---: |")
+    for name, own in sets.items():
+        maps = (gpucurve.probability_map(model, it, workers=1) for it in own)
+        print(
+            f"| {name} | {sum(it.is_far_from_training for it in maps)} of {len(own)} |", flush=True
+        )
 
 
 def main(data, folder):
@@ -83,17 +125,19 @@ def main(data, folder):
     held = np.random.default_rng(0).choice(cases.patient.unique(), 30, replace=False)
     training, tested = cases[~cases.patient.isin(held)], cases[cases.patient.isin(held)]
     training.to_csv(folder / "training.csv", index=False)
-    model, middles = gpucurve.train(folder / "training.csv"), tested.groupby("patient").nth(2)
+    models = {name: gpucurve.train(folder / "training.csv", **it) for name, it in MODELS.items()}
+    middles = tested.groupby("patient").nth(2)
 
-    def ours(paths):
+    def ours(model, paths):
         files = gpucurve.predict(model, paths, folder, overwrite=True, engine="cpu", workers=1)
         return [tifffile.imread(own[0]) > model.threshold for own in files.values()]
 
     print("| Pipeline | Slices | Seconds a slice | Pooled Dice | Median patient's Dice |")
     print("| --- | ---: | ---: | ---: | ---: |")
     with threadpool_limits(1):
-        report("gpucurve", tested, ours)
-        report("gpucurve", middles, ours)
+        for name, model in models.items():
+            for part in (tested, middles):
+                report(f"gpucurve, {name}", part, functools.partial(ours, model))
         for name, library in libraries().items():
             peer, output = fit_peer(training, library), folder / "peer.tif"
             report(
@@ -104,7 +148,10 @@ def main(data, folder):
                 ],
             )
 
+    count_flagged(models["`boost`"], middles.image, data.parent / "breast_usg")
+
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", gpucurve.UnfamiliarInputWarning)
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(sys.argv[1]).resolve() / "tcga_lgg", Path(scratch))

@@ -14,7 +14,8 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.errors import InputError
 from gpucurve.features.options import NewImageOptions
 from gpucurve.features.origin import Origin
-from gpucurve.io.manifest.columns import is_manifest
+from gpucurve.io.manifest.columns import EMBEDDINGS, is_manifest
+from gpucurve.io.store.cohort_file import COHORT
 from gpucurve.io.tables.options import NO_COLUMN, PatientColumn, RoleOptions
 from gpucurve.io.tables.reading import is_named_like_a_table, read_table
 from gpucurve.io.tables.sources import table_of_dataframe
@@ -83,6 +84,11 @@ def _each_table(
     roles = RoleOptions(**vars(given.read(PatientColumn)), site=NO_COLUMN)
     origin, engine, images = Origin.of(model.settings), runtime.engine, []
 
+    has_bags = origin.recipe.unit == EMBEDDINGS
+
+    def is_bag(path: Path) -> bool:
+        return has_bags and not COHORT.matches(path)
+
     def of_manifest(table: Any, roles: RoleOptions) -> pd.DataFrame:
         options = given.read(NewImageOptions)
         measured = measure_new_cases(table, model, roles, options, runtime, labelled=False)
@@ -91,7 +97,7 @@ def _each_table(
     for source in sources:
         if isinstance(source, Dataset):
             yield scores_of_cohort(model, source, engine)
-        elif isinstance(source, Path) and is_cohort_file(source):
+        elif isinstance(source, Path) and is_cohort_file(source) and not is_bag(source):
             with opened_cohort(source) as stored:
                 yield scores_of_cohort(model, stored.take(slice(None)), engine)
         elif isinstance(source, Path) and not is_named_like_a_table(source):
@@ -104,5 +110,6 @@ def _each_table(
             else:
                 yield scores_of_table(model, table, roles, engine)
     if images:
-        listed = table_of_dataframe(pd.DataFrame({"image": images}), "The images")
+        column = EMBEDDINGS if has_bags else "image"
+        listed = table_of_dataframe(pd.DataFrame({column: images}), "The files")
         yield of_manifest(listed, RoleOptions(patient=NO_COLUMN, site=NO_COLUMN))

@@ -14,6 +14,7 @@ from gpucurve.io.store.model_file import MODEL
 from gpucurve.io.store.options import OutputOptions
 from gpucurve.models.fitting import fit_model
 from gpucurve.models.model import Model
+from gpucurve.models.more_rows import with_more_rows_if_better
 from gpucurve.options.fields import Keywords, takes
 from gpucurve.parallel.options import LocalOptions
 from gpucurve.parallel.runtime import start
@@ -27,7 +28,7 @@ def train(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Model:
     """Fit a classifier to all the patients, and calibrate its probabilities on held-out ones.
 
     The input is that of `gpucurve.run`, and rows are drawn, imputed, standardised and weighted as
-    they are in a study.
+    they are in a study. Unless `rows_per_patient` is given, more rows are used if that does better.
 
     Examples
     --------
@@ -54,7 +55,14 @@ def train(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Model:
             n_features=len(dataset.feature_names), n_classes=len(pilot.class_names), n_labellings=1,
         )  # fmt: skip
         target = choose(runtime.engine, classifier, load).engine.target
-        model = fit_model(dataset, pilot, classifier, training, target, runtime)
+
+        def fit(rows_per_patient: int) -> Model:
+            options = replace(training, rows_per_patient=rows_per_patient)
+            return fit_model(dataset, pilot, classifier, options, target, runtime)
+
+        model = fit(n_rows)
+        if "rows_per_patient" not in given:
+            model = with_more_rows_if_better(model, pilot, classifier, fit)
     model = replace(model, notes=dataset.notes)
     if out.output:
         model.save(out.output, overwrite=out.overwrite)

@@ -45,6 +45,13 @@ def main(arguments: argparse.Namespace) -> None:
     if model.threshold is not None:
         print(f"  mean Dice of those patients: {facts['held_out_dice']:.3f}")
         print(f"  outlines are drawn at a probability of {model.threshold:.2g}")
+    if fewer := facts.get("with_fewer_rows"):
+        dice, error = fewer.get("held_out_dice"), fewer["held_out_error"]
+        print(
+            f"  it has up to {facts['rows_per_patient']:,} {noun}s a patient, because the "
+            f"{fewer['rows_per_patient']:,} that a study assumes gave "
+            + (f"a {metric} of {error:.1%}" if dice is None else f"a mean Dice of {dice:.3f}")
+        )
     if tuned := facts["tuned"]:
         print(f"  tuning chose {', '.join(f'{key} = {value:.4g}' for key, value in tuned.items())}")
     if (coefficients := model.coefficients) is not None:

@@ -18,7 +18,7 @@ from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.options import LEVELS
 
 MEAN, SD = "mean_of_", "sd_of_"
-RUN_VALUES = 2**22
+RUN_VALUES = 2**19
 ROUNDING = 1e-7  # An SD that is smaller than this fraction of the mean is zero.
 
 
@@ -122,11 +122,15 @@ def moments(features: Any, weights: np.ndarray, groups: np.ndarray) -> tuple[np.
     totals, sums, squares = np.zeros((3, n_groups, n_features))
     with np.errstate(invalid="ignore", divide="ignore"):
         for present, adder, _, values in runs():
-            totals[present] += adder @ np.isfinite(values)
-            sums[present] += adder @ np.where(np.isfinite(values), values, 0)
+            is_known = np.isfinite(values)
+            values[~is_known] = 0
+            sums[present] += adder @ values
+            totals[present] += adder.sum(axis=1)[:, None] if is_known.all() else adder @ is_known
         means = sums / totals
         for present, adder, own, values in runs():
-            squares[present] += adder @ np.where(np.isfinite(values), values - means[own], 0) ** 2
+            values -= means[own] if len(present) > 1 else means[present]
+            values[~np.isfinite(values)] = 0
+            squares[present] += adder @ np.square(values, out=values)
         sds = np.sqrt(squares / totals)
     return means, np.where(sds < ROUNDING * abs(means), 0, sds)
 

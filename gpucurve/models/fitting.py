@@ -73,6 +73,7 @@ def fit_model(
     training = {
         "n_patients": pilot.n_patients,
         "n_rows": len(train_rows),
+        "rows_per_patient": options.rows_per_patient,
         "prevalence": (totals / totals.sum()).tolist(),
         "metric": metric.name,
         "held_out_error": float(error_rate_for(metric).of_confusion(confusion)),

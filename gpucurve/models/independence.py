@@ -29,14 +29,15 @@ def labels_for(model: Model, cohort: Dataset) -> np.ndarray:
 
 
 def check_measured_alike(model: Model, cohort: Dataset) -> None:
-    for name in sorted(
-        ("unit", *MEASURING_SETTINGS) & model.settings.keys() & cohort.settings.keys()
-    ):
+    """Refuse a cohort whose features have the model's names, but do not mean the same."""
+    compared = ("unit", "encoder_digest", "has_lesions", *MEASURING_SETTINGS)
+    for name in sorted(compared & model.settings.keys() & cohort.settings.keys()):
         own, wanted = cohort.settings[name], model.settings[name]
         are_numbers = isinstance(own, float) and isinstance(wanted, float)
         if not (math.isclose(own, wanted, rel_tol=0.01) if are_numbers else own == wanted):
+            what = "use of lesions" if name == "has_lesions" else name.replace("_", " ")
             raise InputError(
-                f"The cohort was extracted with {own!r} for its {name.replace('_', ' ')}, and the "
+                f"The cohort was extracted with {own!r} for its {what}, and the "
                 f"model's with {wanted!r}. Give its manifest, and it will be measured as the "
                 "model's was."
             )

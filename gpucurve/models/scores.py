@@ -14,6 +14,7 @@ from gpucurve.io.tables.options import RoleOptions
 from gpucurve.io.tables.patients import find_patients
 from gpucurve.io.tables.reading import Table
 from gpucurve.io.tables.ready_made import with_cases
+from gpucurve.models.independence import check_measured_alike
 from gpucurve.models.model import Model
 from gpucurve.models.new_cases import Measured
 from gpucurve.models.training_range import FAR_OUTSIDE
@@ -23,6 +24,7 @@ NOT_MEASURED = "nothing could be measured"
 
 def scores_of_cohort(model: Model, cohort: Dataset, engine: str) -> pd.DataFrame:
     """Score a cohort's rows, which are first pooled if the model's were."""
+    check_measured_alike(model, cohort)
     recipe = Origin.of(model.settings).recipe
     dataset = pooled(cohort, recipe.per) if recipe.is_pooled else cohort
     ids = {}

@@ -10,7 +10,6 @@ from gpucurve.features.pooling import moments
 
 FAR_OUTSIDE = "its features lie far outside those of the training cohort"
 MOST_SDS = 10  # No one feature counts for more.
-USUAL_SHARE, LEEWAY = 0.99, 1.5
 MOST_POINTS = 20_000
 
 
@@ -18,8 +17,9 @@ class TrainingRange(NamedTuple):
     """The training points' mean and SD of each feature, and the distance at which one is far.
 
     A point is a row or, for a model that draws maps, the mean of an image's rows. Its distance is
-    the root mean square of its features' z-scores. It is far beyond `LEEWAY` times the distance
-    within which 99% of the training points lie, each measured against all the others.
+    the root mean square of its features' z-scores. The limit is Tukey's outer fence of the
+    training points' distances, each from all the others, or their 95th percentile if that is more.
+    So a few odd training cases cannot widen it.
 
     Examples
     --------
@@ -51,8 +51,8 @@ class TrainingRange(NamedTuple):
             n, squares = np.isfinite(points).sum(axis=0), _squares(points, mean, sd)
             # A point's squared z-score, had it been left out of the mean and the SD.
             left_out = n * squares / np.maximum(n - 1 - squares, 1e-9)
-        limit = LEEWAY * np.quantile(_distances(left_out), USUAL_SHARE)
-        return cls(mean, sd, np.array([limit]))
+        lower, upper, usual = np.quantile(_distances(left_out), [0.25, 0.75, 0.95])
+        return cls(mean, sd, np.array([max(upper + 3 * (upper - lower), usual)]))
 
     def excludes(self, points: np.ndarray) -> np.ndarray:
         """Return which points are far. Missing values and constant features do not count."""

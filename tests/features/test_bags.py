@@ -50,6 +50,8 @@ def test_labelled_cases_are_pooled_from_all_their_tiles_and_new_ones_are_scored(
     np.testing.assert_allclose(dataset.features, expected, atol=1e-6)
     scores = gpucurve.score_table(model, cohort.manifest)
     np.testing.assert_allclose(scores.probability_1, model.predict_proba(expected)[:, 1], atol=1e-5)
+    loose = gpucurve.score_table(model, [cohort.folder / it["embeddings"] for it in cohort.rows])
+    assert loose.probability_1.tolist() == scores.probability_1.tolist()
     cohort.rows = [{"embeddings": bag(cohort, vectors(0, 4))}]
     with pytest.raises(InputError, match="4 numbers each, and the model's have 3"):
         gpucurve.score_table(model, cohort.manifest)

@@ -35,3 +35,18 @@ def test_new_patients_are_classified_as_by_scikit_learn_with_class_weights():
     model = gpucurve.train(X, y, classifier="svm-rbf")
 
     assert np.mean((model.predict(new) == model.class_names[1]) != reference.predict(new)) < 0.002
+
+
+def test_more_rows_are_used_only_if_they_help_and_no_number_was_asked_for():
+    X = np.random.default_rng(0).uniform(0, 4, (4000, 2))
+    squares, patients = X.astype(int).sum(axis=1) % 2, np.arange(4000) // 500
+
+    def trained(y, classifier="tree", **options):
+        return gpucurve.train(X, y, patients, classifier=classifier, **options).training
+
+    more, asked = trained(squares), trained(squares, rows_per_patient=50)
+
+    assert (more["n_rows"], asked["n_rows"]) == (4000, 400)
+    assert more["with_fewer_rows"]["held_out_error"] == asked["held_out_error"]
+    assert more["held_out_error"] < asked["held_out_error"]
+    assert trained(X[:, 0] > 2)["n_rows"] == trained(squares, "knn")["n_rows"] == 400

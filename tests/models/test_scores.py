@@ -1,5 +1,7 @@
 """Tables of scores, for models that draw no map."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -62,6 +64,8 @@ def test_loose_images_and_cohorts_of_rows_are_scored_by_case(lesions):
     np.testing.assert_allclose(
         loose.probability_a, gpucurve.score_table(model, rows).probability_a, atol=1e-4
     )
+    with pytest.raises(InputError, match="True for its use of lesions"):
+        gpucurve.score_table(model, lesions.extract(label="label", features=CHEAP["features"]))
     with pytest.raises(InputError, match="one answer for each case"):
         gpucurve.probability_map(model, lesions.folder / lesions.rows[0]["image"])
 
@@ -128,3 +132,14 @@ def test_a_model_knows_its_training_rows_by_fingerprints_alone(tmp_path):
     assert gpucurve.load(tmp_path / "a.h5").has_seen(X).tolist() == [True] * 20 + [False] * 10
     with h5py.File(tmp_path / "a.h5") as a, h5py.File(tmp_path / "b.h5") as b:
         assert not np.intersect1d(a["fingerprints/hashes"], b["fingerprints/hashes"]).size
+
+
+def test_a_stored_model_of_lesions_scores_as_it_did(lesions):
+    """It has the default features, which must not change under a model that was saved."""
+    model = gpucurve.load(Path(__file__).parents[1] / "formats" / "v2" / "lesions.h5")
+
+    scores = gpucurve.score_table(model, lesions.manifest)
+
+    np.testing.assert_allclose(scores.probability_b[:4], [0.0288, 0.0129, 0.942, 0.9349], atol=1e-3)
+    assert model.has_seen(np.zeros((1, len(model.feature_names)))).tolist() == [False]
+    assert model.training_range.excludes(np.full((1, len(model.feature_names)), 1e3)).all()

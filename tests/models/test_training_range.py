@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import gpucurve
 from gpucurve.cli import main
-from gpucurve.models.training_range import LEEWAY, TrainingRange
+from gpucurve.models.training_range import TrainingRange
 from tests.image_files import left_part, noise
 from tests.pilots import table
 
@@ -19,8 +19,8 @@ def test_the_limit_is_from_distances_with_each_point_left_out():
 
     known = TrainingRange.of_points(np.c_[points, np.ones(12), np.full(12, np.nan)])
 
-    distances = np.sqrt(np.square(z).mean(axis=1))
-    assert known.limit[0] == pytest.approx(LEEWAY * np.quantile(distances, 0.99))
+    lower, upper = np.quantile(np.sqrt(np.square(z).mean(axis=1)), [0.25, 0.75])
+    assert known.limit[0] == pytest.approx(upper + 3 * (upper - lower))
 
 
 def test_a_row_in_other_units_is_remarked_on(tmp_path):

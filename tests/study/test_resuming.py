@@ -137,6 +137,22 @@ def test_a_full_disk_is_a_message_and_loses_nothing(pilot, manifest, tmp_path, c
     )
 
 
+@posix
+def test_a_disk_that_fills_while_rows_are_streamed_is_a_message(manifest, tmp_path):
+    setup = (
+        "from gpucurve.io.store import row_file; row_file.MOST_HELD_BYTES = 0;"
+        "checkpoint.SECONDS_APART = 1e9;"
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, [500_000] * 2);"
+    )
+
+    with start("extract", manifest, "-o", tmp_path / "cohort.h5", setup=setup) as full:
+        message = full.stdout.read()
+
+    remedy = "Make room, and run the same command to go on."
+    assert message.strip() == f"gpucurve: {tmp_path}: File too large. {remedy}"
+    assert (full.returncode, [*tmp_path.iterdir()]) == (2, [])
+
+
 def test_ctrl_c_waits_until_hdf5_has_closed_and_is_not_lost(tmp_path):
     before, steps = signal.signal(signal.SIGINT, signal.default_int_handler), []
 
