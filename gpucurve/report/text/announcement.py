@@ -11,9 +11,10 @@ UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str:
     n_rows, n_features = dataset.features.shape
     n_patients = int(dataset.class_counts().any(axis=1).sum())
-    cases = f"{len(dataset.case_names):,} cases, " if dataset.case_names else ""
-    rows = f"{Origin.of(dataset.settings).row_noun}s"
-    lines = [f"{n_patients:,} patients, {cases}{n_rows:,} {rows}, {n_features:,} features"]
+    rows = f"{(origin := Origin.of(dataset.settings)).row_noun}s"
+    n_cases = 0 if origin.recipe.is_pooled else len(dataset.case_names)
+    counts = {"patients": n_patients, "cases": n_cases, rows: n_rows, "features": n_features}
+    lines = [", ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)]
     lines += [
         f"  {it.name}: {it.rows:,} {rows} from {it.patients:,} patients; {it.share:.1%} of all"
         for it in dataset.balance()

@@ -69,7 +69,8 @@ def _expectation(summary: Summary) -> str:
     metric, own = summary.scored_by, summary.leader
     assert own.forecast
     scored = f"{metric.label} over {Origin.of(summary.source).row_noun}s"
-    scored = metric.label if metric.chooses_threshold or not summary.source else scored
+    is_plain = not summary.source and summary.n_rows == summary.n_patients
+    scored = metric.label if metric.chooses_threshold or is_plain else scored
     scored += at_sites(summary)
     size, expected = training_patients(summary, summary.at), with_interval(own.forecast)
     if summary.signal is False:
