@@ -86,7 +86,8 @@ _cached = functools.lru_cache(1)(Network)
 
 
 def _load(encoder: Encoder) -> Any:
-    folder, safe = encoder.local_folder(), {"local_files_only": True, "trust_remote_code": False}
+    folder = encoder.local_folder()
+    safe: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     with _quiet():
         config = transformers.AutoConfig.from_pretrained(folder, **safe)
         # Left to themselves, these settings can name kernels to fetch from the Hub.
