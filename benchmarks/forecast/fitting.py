@@ -70,6 +70,7 @@ class Case:
             settings=run.settings,
             rows_per_patient=run.rows_per_patient,
             n_features=self.measured.n_features,
+            is_pooled=self.task.is_pooled,
         )
         if self.way == "probed":
             counts = run.counts.of_classifiers([*map(self.names.index, PROBES)])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import gpucurve
+from benchmarks import cases
 from benchmarks.forecast import synthetic
 from gpucurve.data.dataset import Dataset
 from gpucurve.io.store.cohort_file import read_cohort
@@ -22,6 +23,7 @@ IMAGES = {
     "breast_usg": ("pixel", 125),
     "ebhi_seg": ("region", 125),
 }
+POOLED = ("ebhi_pictures", "ebhi_pictures_dino", "ebhi_pictures_resnet", "breast_lesions")
 # Related data sets are left out together.
 FAMILIES = {
     "wisconsin": ("breast_w", "wdbc"),
@@ -46,7 +48,7 @@ OTHERS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """`group` is tables, radiomics, clustered or images. A `scored` task is a whole data set."""
+    """`group` is tables, radiomics, clustered, cases or images. A `scored` task is a whole set."""
 
     name: str
     family: str
@@ -59,6 +61,7 @@ class Task:
     repeats: int = 40
     truth_repeats: int = 16
     largest: int = 400
+    is_pooled: bool = False
 
     @property
     def classifiers(self):
@@ -97,6 +100,7 @@ def all_tasks(data, cache):
     for name in IMAGES:
         yield whole_images(name, data, cache)
         yield from (part_of_images(name, data, cache, number) for number in range(6))
+    yield from (whole_cases(name, data, cache) for name in POOLED)
 
 
 def whole_table(path):
@@ -169,6 +173,22 @@ def whole_images(name, data, cache):
         repeats=24,
         truth_repeats=20,
         largest=IMAGES[name][1],
+    )
+
+
+def whole_cases(name, data, cache):
+    """Return a task with one row a picture or lesion. Two of them need the `encoder` extra."""
+    return Task(
+        name=name,
+        family=cases.COHORTS[name][0],
+        group="cases",
+        make=lambda rng: cases.cohort(name, data, cache),
+        pilots=(15, 25, 40, 60) * 6,
+        scored=True,
+        repeats=60,
+        truth_repeats=40,
+        largest=200,
+        is_pooled=name != "breast_lesions",
     )
 
 

@@ -26,11 +26,15 @@ def to_loss(angle: np.ndarray | float) -> np.ndarray:
 
 @dataclass(frozen=True, kw_only=True)
 class PilotShape:
-    """What a forecast needs to know of a pilot besides its counts."""
+    """What a forecast needs to know of a pilot besides its counts.
+
+    `is_pooled` is true if each row sums up the pixels or regions of a whole picture or slide.
+    """
 
     settings: Settings
     rows_per_patient: float
     n_features: int
+    is_pooled: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,6 +72,7 @@ class Evidence:
     has_masks: bool
     n_classes: int
     n_features: int
+    is_pooled: bool
 
 
 def weigh(counts: Counts, metric: Metric, pilot: PilotShape) -> Evidence:
@@ -94,6 +99,7 @@ def weigh(counts: Counts, metric: Metric, pilot: PilotShape) -> Evidence:
         has_masks=bool(is_mixed.mean() > 0.5),
         n_classes=counts.confusion.shape[-1],
         n_features=pilot.n_features,
+        is_pooled=pilot.is_pooled,
     )
 
 

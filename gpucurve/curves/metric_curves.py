@@ -9,6 +9,7 @@ from gpucurve.curves.new_sites import SiteEffect, site_effect
 from gpucurve.curves.prior import shipped_priors
 from gpucurve.curves.prior_terms import Observed
 from gpucurve.curves.record import Record
+from gpucurve.features.origin import Origin
 from gpucurve.metrics.error import error_rate_for
 from gpucurve.metrics.metric import Metric
 from gpucurve.sampling.significance import Significance
@@ -33,6 +34,7 @@ class MetricCurves:
             settings=settings,
             rows_per_patient=record.rows_per_patient,
             n_features=record.n_features,
+            is_pooled=Origin.of(record.source).has_pooled_pictures,
         )
         own = weigh(counts, metric, pilot)
         probes = weigh(record.probes, metric, pilot) if record.probes else None

@@ -143,6 +143,7 @@ def scale_terms(seen: Observed, sizes: np.ndarray, centres: np.ndarray) -> Terms
         "masks": own.has_masks * own.clustering,
         "width": 0.5 * np.log(np.clip(own.n_features, *FEATURES) / 30),
         "weakness": weakness,
+        "pooled pictures and distance": 5 * own.is_pooled * far,
     }
     if probes is not None:
         terms["disagreement"] = 10 * probes.test[:, 0].std() * far * (1 - own.clustering)

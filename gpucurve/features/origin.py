@@ -84,6 +84,11 @@ class Origin:
         return bool(self.unit and self.unit.has_maps) and not self.recipe.is_pooled
 
     @property
+    def has_pooled_pictures(self) -> bool:
+        """Whether each row sums up whole images, and not just a lesion."""
+        return bool(self.unit) and self.recipe.is_pooled and not self.recipe.has_lesions
+
+    @property
     def are_rows_sampled(self) -> bool:
         """Whether each case gave only a limited number of rows of each class."""
         return bool(self.recipe.rows_per_class) and not self.recipe.is_pooled
