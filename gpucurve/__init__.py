@@ -1,10 +1,10 @@
-"""Forecast a classifier's error on more patients from a small annotated pilot."""
+"""Forecast a classifier's AUC, Dice or error on more patients from a small annotated pilot."""
 
 import importlib
 import pathlib
 import re
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
 _STUB = pathlib.Path(__file__).with_suffix(".pyi").read_text()

@@ -66,7 +66,7 @@ def evaluate(
     has_names = isinstance(X, str | os.PathLike | Dataset) or hasattr(X, "columns")
     independence.check_measured_alike(trained, cohort)
     labels = independence.labels_for(trained, cohort)
-    rows = trained._rows(cohort if has_names else cohort.features)
+    rows = trained.rows_of(cohort if has_names else cohort.features)
     if trained.fingerprints:
         independence.check_other_patients(trained.fingerprints, rows, cohort, asked.new_patients)
     scored = trained.score(rows, engine=runtime.engine)

@@ -113,14 +113,14 @@ class Model:
 
     def score(self, X: Any, *, engine: str = "auto") -> Scored:
         """Return the probabilities and the classes together."""
-        return self.on(target_for(engine, self.agrees_on))(self._rows(X))
+        return self.on(target_for(engine, self.agrees_on))(self.rows_of(X))
 
     def has_seen(self, X: Any) -> np.ndarray | None:
         """Return which rows have exactly the features of a training row.
 
         It is None for a model from gpucurve 0.1, which kept no fingerprints.
         """
-        return None if self.fingerprints is None else self.fingerprints.match(self._rows(X))
+        return None if self.fingerprints is None else self.fingerprints.match(self.rows_of(X))
 
     def on(self, target: Target) -> Callable[[np.ndarray], Scored]:
         """Send the model to a target once, and return the function that scores rows there."""
@@ -166,7 +166,8 @@ class Model:
         groups = {name: part._asdict() for name, part in parts.items() if part is not None}
         write_model(description, groups, Path(path))
 
-    def _rows(self, X: Any) -> np.ndarray:
+    def rows_of(self, X: Any) -> np.ndarray:
+        """Return the model's features of an array, a DataFrame or a `Dataset`, in its own order."""
         names = X.feature_names if isinstance(X, Dataset) else getattr(X, "columns", None)
         try:
             if names is not None:

@@ -72,7 +72,7 @@ def scores_of_table(model: Model, table: Table, roles: RoleOptions, engine: str)
 
 
 def _scored(model: Model, ids: pd.DataFrame, X: Dataset | np.ndarray, engine: str) -> pd.DataFrame:
-    rows, known = model._rows(X), model.training_range
+    rows, known = model.rows_of(X), model.training_range
     scored = model.score(rows, engine=engine)
     # The range of a model that draws maps is that of whole images, and not of their rows.
     is_far = known.excludes(rows) if known and not Origin.of(model.settings).is_on_a_grid else False
