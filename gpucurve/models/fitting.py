@@ -10,6 +10,7 @@ from gpucurve.metrics.error import error_rate_for
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.models.model import Model, sent
+from gpucurve.models.training_range import TrainingRange
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.sampling.pilot import TEST_ROWS, Pilot
 from gpucurve.sampling.settings import TrainingOptions
@@ -72,6 +73,7 @@ def fit_model(
     training = {
         "n_patients": pilot.n_patients,
         "n_rows": len(train_rows),
+        "rows_per_patient": options.rows_per_patient,
         "prevalence": (totals / totals.sum()).tolist(),
         "metric": metric.name,
         "held_out_error": float(error_rate_for(metric).of_confusion(confusion)),
@@ -98,6 +100,7 @@ def fit_model(
         scaling=Scaling(mean * pilot.units, scale / pilot.units),
         fitted=fitted,
         calibration=calibration,
+        training_range=TrainingRange.of(dataset),
         fingerprints=Fingerprints.of(
             pilot.features[train_rows] * pilot.units,
             pilot.patients[train_rows],

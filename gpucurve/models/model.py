@@ -18,6 +18,7 @@ from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
 from gpucurve.models.fingerprints import Fingerprints
+from gpucurve.models.training_range import TrainingRange
 from gpucurve.parallel.timings import Multiple, Trial, target_for
 from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 TRIAL_VALUES = 2**18
 PARTS = ("scaling", "fitted", "calibration")
-OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints}
+OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints, "training_range": TrainingRange}
 
 
 class Scored(NamedTuple):
@@ -59,6 +60,8 @@ class Model:
         row gets the class with the best score. Both rules are those of a study.
     fingerprints : Fingerprints or None
         Salted one-way hashes of the training rows, for `has_seen`.
+    training_range : TrainingRange or None
+        Where the training cohort's features lie, to flag cases that are far from it.
     notes : tuple of str
         Those of the dataset. They may name cases, and so are not saved.
     """
@@ -75,6 +78,7 @@ class Model:
     calibration: Calibration
     margin: float | None = None
     fingerprints: Fingerprints | None = None
+    training_range: TrainingRange | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -110,7 +114,7 @@ class Model:
 
     def score(self, X: Any, *, engine: str = "auto") -> Scored:
         """Return the probabilities and the classes together."""
-        rows = self._rows(X)
+        rows = self.rows_of(X)
         return self.on(target_for(engine, self.agrees_on, [self.scoring(len(rows))]))(rows)
 
     def has_seen(self, X: Any) -> np.ndarray | None:
@@ -118,7 +122,7 @@ class Model:
 
         It is None for a model from gpucurve 0.1, which kept no fingerprints.
         """
-        return None if self.fingerprints is None else self.fingerprints.match(self._rows(X))
+        return None if self.fingerprints is None else self.fingerprints.match(self.rows_of(X))
 
     def on(self, target: Target) -> Callable[[np.ndarray], Scored]:
         """Send the model to a target once, and return the function that scores rows there."""
@@ -175,7 +179,8 @@ class Model:
         groups = {name: part._asdict() for name, part in parts.items() if part is not None}
         write_model(description, groups, Path(path))
 
-    def _rows(self, X: Any) -> np.ndarray:
+    def rows_of(self, X: Any) -> np.ndarray:
+        """Return the model's features of an array, a DataFrame or a `Dataset`, in its own order."""
         names = X.feature_names if isinstance(X, Dataset) else getattr(X, "columns", None)
         try:
             if names is not None:
@@ -227,6 +232,9 @@ def load_model(path: Path) -> Model:
         n_features, n_classes = len(model.feature_names), len(model.class_names)
         shapes = [array.shape for array in (*model.scaling, *model.calibration)]
         expected = [(n_features,), (n_features,), (n_classes, n_classes), (n_classes,)]
+        if known := model.training_range:
+            shapes += [array.shape for array in known]
+            expected += [(n_features,), (n_features,), (1,)]
         if shapes != expected or not model.fitted.is_whole(n_features, n_classes):
             raise ValueError("its arrays do not fit together")
     except InputError:

@@ -54,7 +54,7 @@ def wait_for_a_save(process, folder):
 
 def interrupt_at(share, stage="Training"):
     def progress(*report):
-        if report[:-2] in ((), (stage,)) and report[-2] >= share * report[-1]:
+        if report[0] == stage and report[-2] >= share * report[-1]:
             raise KeyboardInterrupt
 
     return progress
@@ -137,6 +137,22 @@ def test_a_full_disk_is_a_message_and_loses_nothing(pilot, manifest, tmp_path, c
     )
 
 
+@posix
+def test_a_disk_that_fills_while_rows_are_streamed_is_a_message(manifest, tmp_path):
+    setup = (
+        "from gpucurve.io.store import row_file; row_file.MOST_HELD_BYTES = 0;"
+        "checkpoint.SECONDS_APART = 1e9;"
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, [500_000] * 2);"
+    )
+
+    with start("extract", manifest, "-o", tmp_path / "cohort.h5", setup=setup) as full:
+        message = full.stdout.read()
+
+    remedy = "Make room, and run the same command to go on."
+    assert message.strip() == f"gpucurve: {tmp_path}: File too large. {remedy}"
+    assert (full.returncode, [*tmp_path.iterdir()]) == (2, [])
+
+
 def test_ctrl_c_waits_until_hdf5_has_closed_and_is_not_lost(tmp_path):
     before, steps = signal.signal(signal.SIGINT, signal.default_int_handler), []
 
@@ -208,7 +224,7 @@ def test_an_estimator_whose_code_was_edited_starts_afresh(pilot, tmp_path):
 def test_a_case_is_measured_again_only_if_it_changed(manifest, tmp_path, monkeypatch):
     cohort, measured, measure = tmp_path / "cohort.h5", [], GridExtractor.measure_case
     with pytest.raises(KeyboardInterrupt):
-        gpucurve.extract(manifest, "region", cohort, progress=interrupt_at(0.8))
+        gpucurve.extract(manifest, "region", cohort, progress=interrupt_at(0.8, "Measuring images"))
     next(manifest.parent.glob("images/*02_mask.png")).touch()
     monkeypatch.setattr(
         GridExtractor,
