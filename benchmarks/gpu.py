@@ -35,7 +35,8 @@ def run(shape, engine, options):
     from gpucurve.engines.trials import synthetic_pilot
 
     pilot, start = synthetic_pilot(*shape), time.perf_counter()
-    study = gpucurve.run(pilot, engine=engine, workers=1, **options)
+    rows = pilot.features, pilot.labels, pilot.patient_index
+    study = gpucurve.run(*rows, engine=engine, workers=1, **options)
     return time.perf_counter() - start, study
 
 
