@@ -78,7 +78,7 @@ class Bootstrap:
             variance = float(np.nanvar(self._resampled(loss_of)))
         variance *= n_telling / max(n_telling - 1, 1)  # resampling understates it by this much
         value = 1 - loss if higher_is_better else loss
-        low, high = score_interval(value, variance, n_telling, self.confidence)
+        low, high = score_interval(value, float(variance), int(n_telling), self.confidence)
         return Estimate(value=value, low=low, high=high)
 
     def _resampled(self, loss_of: LossOf) -> np.ndarray:

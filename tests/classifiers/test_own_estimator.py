@@ -125,7 +125,7 @@ def test_an_estimator_without_weights_has_its_probabilities_reweighted():
     [
         lambda model: model,
         lambda model: make_pipeline(FunctionTransformer(), model),
-        lambda model: GridSearchCV(model, {"C": [1]}, cv=2),
+        lambda model: GridSearchCV(model, {"alpha": [1]}, cv=2),
     ],
 )
 def test_weights_reach_the_final_estimator(wrap):

@@ -193,7 +193,7 @@ def test_slides_lose_their_glass(cohort, formats):
     small, large = sorted((formats / "svs").glob("*.svs"))
     cohort.add(small, label="a").add(large, label="b", microns_per_pixel=0.25)
 
-    dataset = cohort.extract("region", rows_per_class=20)
+    dataset = cohort.extract("region", per="row", rows_per_class=20)
 
     shares = np.bincount(dataset.labels, dataset.weights) * 900 / [2220 * 2967, 2221 * 1783]
     np.testing.assert_allclose(shares, [0.4, 0.65], atol=0.05)

@@ -38,8 +38,9 @@ def test_a_slide_without_a_resolution_is_asked_for_one(cohort):
 
     assert "b.tif does not state its resolution" in cohort.refusal("region")
     cohort.rows[1]["microns_per_pixel"] = "0,25"
-    assert cohort.extract("region").labels.tolist() == [0] * 16 + [1] * 4
-    assert cohort.extract("region", microns_per_pixel=1).labels.tolist() == [0] * 4 + [1]
+    assert cohort.extract("region", per="row").labels.tolist() == [0] * 16 + [1] * 4
+    coarser = cohort.extract("region", per="row", microns_per_pixel=1)
+    assert coarser.labels.tolist() == [0] * 4 + [1]
 
 
 def test_printing_resolutions_are_not_believed(cohort):
