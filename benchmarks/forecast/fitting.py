@@ -35,6 +35,8 @@ NEAR_WEIGHT = 0.3  # of the sizes that are not beyond the pilot, for the interva
 BEYOND = (1.2, 25)  # times the pilot
 # The shares of the truths that are left beyond the 80% and the 95% quantile: a margin for new data.
 TAILS = {-1: (0.18, 0.035), 1: (0.15, 0.04)}
+# A new data set can differ more than a few known ones do. Over their number, this widens intervals.
+FEW_FAMILIES = 0.2
 N_FOLDS, N_REWEIGHTINGS = 5, 1
 
 
@@ -192,6 +194,8 @@ def _scales(cases, priors):
     penalty = max(SCALE_PENALTY / n_real**2, LEAST_SCALE_PENALTY)
     sides = (_fit_side(terms, sign * misses, weights, penalty, TAILS[sign]) for sign in (-1, 1))
     (below, above), tails = zip(*sides, strict=True)
+    for side in (below, above):
+        side[0] += np.log1p(FEW_FAMILIES / n_real)
     fitted = {"below": below, "above": above, "contrast": _fit_contrast(contests, penalty)}
     named_parts = {part: dict(zip(named, it, strict=True)) for part, it in fitted.items()}
     return named_parts | {"tails": tails}

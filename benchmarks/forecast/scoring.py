@@ -74,7 +74,7 @@ def plans(pairs, compared, assurance=0.8):
 
 
 def crossings(pairs):
-    """Return each crossover's verdict, and whether the true curves change places as it says."""
+    """Return each crossover's kind, and whether the true curves change places as it says."""
     rows = []
     for case, found in pairs:
         (sizes, truth), measured = case.known, case.seen.own.sizes
@@ -82,7 +82,8 @@ def crossings(pairs):
         for cross in crossovers(found, range(measured[0], measured[-1]), end):
             leads = truth[cross.worse] - truth[cross.better]
             before, after = np.interp([cross.low or measured[0], cross.high or end], sizes, leads)
-            rows.append({"verdict": cross.verdict, "holds": before < 0 < after})
+            kind = "With `low` and `high`" if cross.low and cross.high else "Any other"
+            rows.append({"kind": kind, "holds": before < 0 < after})
     return pd.DataFrame(rows)
 
 

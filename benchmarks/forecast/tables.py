@@ -159,8 +159,8 @@ def being_best(by_metric):
 
 
 def verdicts(crossings):
-    holds = crossings.groupby("verdict")["holds"]
-    return pd.DataFrame({"Said": holds.size(), "Held, %": 100 * holds.mean()}).rename_axis(
+    holds = crossings.groupby("kind")["holds"]
+    return pd.DataFrame({"Found": holds.size(), "Held, %": 100 * holds.mean()}).rename_axis(
         "Crossover"
     )
 

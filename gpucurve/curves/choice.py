@@ -9,7 +9,7 @@ import numpy as np
 from gpucurve.curves.curve import Outline
 
 CLEAR = 0.9  # the probability from which one classifier is said to lead the others
-CLEAR_CROSSING = 0.97  # on each side, so that both hold nine times in ten
+CLEAR_CROSSING = 0.97  # the same, on each side of a crossing
 SURPRISE = 0.04  # the share of pilots whose order of the classifiers tells nothing
 CALIBRATED_FROM = 2  # times the largest measured size: nearer, such probabilities are too sure
 CANNOT_TELL = "cannot tell"
@@ -25,7 +25,8 @@ class Crossover:
         The last size before it at which `worse` leads with a probability of 97%, and the first
         after it, well beyond the pilot, at which `better` does.
     verdict : str
-        ``clear`` if there are both, and otherwise ``cannot tell``.
+        Always ``cannot tell``: in the backtest, even a crossing that had both `low` and `high` came
+        true less than nine times in ten.
     """
 
     size: int
@@ -33,7 +34,7 @@ class Crossover:
     worse: str
     low: int | None
     high: int | None
-    verdict: str
+    verdict: str = CANNOT_TELL
 
 
 def chances_of_leading(centres: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -72,7 +73,6 @@ def crossovers(outlines: Mapping[str, Outline], measured: range, horizon: int) -
                     worse=first if is_second else second,
                     low=max(before, default=None),
                     high=min(after, default=None),
-                    verdict="clear" if before and after else CANNOT_TELL,
                 )
             )
     return sorted(found, key=lambda crossover: crossover.size)

@@ -81,9 +81,9 @@ def test_the_probability_of_being_best_is_that_of_a_simulation():
     assert [*found.values()] == pytest.approx(expected, abs=0.006)
 
 
-@pytest.mark.parametrize(("scale", "verdict"), [(0.005, "clear"), (0.1, "cannot tell")])
+@pytest.mark.parametrize(("scale", "has_range"), [(0.005, True), (0.1, False)])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_crossover_is_clear_only_if_each_curve_clearly_leads_on_its_side(scale, verdict, order):
+def test_a_crossover_has_a_range_only_if_each_curve_clearly_leads(scale, has_range, order):
     pairs = [
         ("late", outline(1, 0.5, 0.05, contrast=scale)),
         ("early", outline(0.2, 0.5, 0.151, contrast=scale)),
@@ -91,8 +91,13 @@ def test_a_crossover_is_clear_only_if_each_curve_clearly_leads_on_its_side(scale
 
     [cross] = choice.crossovers(dict(pairs[::order]), range(10, 40), horizon=400)
 
-    assert (cross.size, cross.better, cross.worse, cross.verdict) == (63, "late", "early", verdict)
-    assert verdict != "clear" or 10 < cross.low < 63 < cross.high < 400
+    assert (cross.size, cross.better, cross.worse, cross.verdict) == (
+        63,
+        "late",
+        "early",
+        "cannot tell",
+    )
+    assert bool(cross.low and cross.high and 10 < cross.low < 63 < cross.high < 400) == has_range
 
 
 @pytest.fixture(scope="module")

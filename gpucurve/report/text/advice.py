@@ -17,7 +17,6 @@ def advice(summary: Summary) -> list[str]:
         _other_metrics(summary),
         _classes(summary),
         _validation(summary),
-        *_crossovers(summary),
         _rows(summary),
         *site_advice(summary),
         *site_audit(summary.sites),
@@ -67,15 +66,6 @@ def _validation(summary: Summary) -> str:
         f"Showing that {claim}, with {test.power:.0%} power, takes {test.patients:,} test patients "
         f"({spread})."
     )
-
-
-def _crossovers(summary: Summary) -> list[str]:
-    return [
-        f"{cross.better} overtakes {cross.worse} at about {cross.size:,} patients (between "
-        f"{cross.low:,} and {cross.high:,})."
-        for cross in summary.crossovers
-        if cross.low and cross.high
-    ]
 
 
 def _rows(summary: Summary) -> str:
