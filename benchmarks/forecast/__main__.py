@@ -5,7 +5,8 @@
 
 `backtest` scores held-out forecasts, `choice` compares sets of default classifiers, and `promises`
 checks the shipped prior on seeds, weak signals and no signal. Each measures whatever the cache
-lacks, on one core, which at first takes about an hour and a half.
+lacks, on one core, which at first takes about two and a half hours, and needs the encoder
+extra.
 """
 
 import argparse

@@ -15,6 +15,7 @@ from gpucurve.curves.power_law import MIN_SIZES
 from gpucurve.curves.prior import Prior
 from gpucurve.curves.prior_terms import (
     KINDS,
+    POOLED,
     PROBES,
     Observed,
     contexts,
@@ -198,6 +199,8 @@ def _scales(cases, priors):
         side[0] += np.log1p(FEW_FAMILIES / n_real)
     fitted = {"below": below, "above": above, "contrast": _fit_contrast(contests, penalty)}
     named_parts = {part: dict(zip(named, it, strict=True)) for part, it in fitted.items()}
+    for part in named_parts.values():
+        part[POOLED] = max(part[POOLED], 0)
     return named_parts | {"tails": tails}
 
 

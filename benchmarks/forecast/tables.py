@@ -42,7 +42,7 @@ def backtest(cohorts):
         crossings.append(scoring.crossings(pairs))
     backtested = {name: found[found["is_backtested"]] for name, found in rows.items()}
     yield accuracy(backtested)
-    yield against_the_paper(backtested["balanced_error"], ours, cohorts)
+    yield against_the_paper(backtested["balanced_error"], cohorts)
     yield coverage(rows)
     yield planning(plans)
     yield being_best(backtested)
@@ -65,17 +65,14 @@ def accuracy(by_metric):
     return pd.DataFrame(rows).T[[*SCORES]].rename(columns=SCORES).rename_axis("Forecast")
 
 
-def against_the_paper(probed, ours, cohorts):
+def against_the_paper(probed, cohorts):
     """Compare the misses of several methods, for the paper's four classifiers."""
     metric, by_the_paper = METRICS["balanced_error"], [it.by_the_paper() for it in cohorts]
-    paper, alone = (
-        scoring.forecasts(_held_out(corpus, metric, way), PAPER_CLASSIFIERS).query("is_backtested")
-        for corpus, way in ((by_the_paper, "paper"), (ours, "alone"))
-    )
+    held_out = _held_out(by_the_paper, metric, "paper")
+    paper = scoring.forecasts(held_out, PAPER_CLASSIFIERS).query("is_backtested")
     methods = {
         "The paper's procedure": (paper, "loss"),
         "Last measured value": (probed, "last"),
-        "Prior without probes": (alone, "loss"),
         "Default": (probed, "loss"),
     }
     table = pd.DataFrame(

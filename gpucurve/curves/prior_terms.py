@@ -13,6 +13,7 @@ PROBES = ("svm-rbf", "logistic", "lasso")
 
 TREES = ("c45", "tree", "forest", "boost")  # which may suddenly find a rule
 KINDS = ("svm-linear", "svm-rbf", "knn", "logistic", "lasso", *TREES)
+POOLED = "pooled pictures and distance"  # it rests on one cohort, so it may only widen an interval
 FEATURES, MOST_CLASSES = (4, 1300), 10  # the prior has seen no others, and does not extrapolate
 
 Terms = Mapping[str, np.ndarray]
@@ -143,7 +144,7 @@ def scale_terms(seen: Observed, sizes: np.ndarray, centres: np.ndarray) -> Terms
         "masks": own.has_masks * own.clustering,
         "width": 0.5 * np.log(np.clip(own.n_features, *FEATURES) / 30),
         "weakness": weakness,
-        "pooled pictures and distance": 5 * own.is_pooled * far,
+        POOLED: 5 * own.is_pooled * far,
     }
     if probes is not None:
         terms["disagreement"] = 10 * probes.test[:, 0].std() * far * (1 - own.clustering)
