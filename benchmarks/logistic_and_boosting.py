@@ -70,12 +70,6 @@ def skglm_path(X, y, test, values):
     return np.array([test @ fit.coef_[0] + fit.intercept_ for fit in fits])
 
 
-def intelex_logistic(X, y, test):
-    from sklearnex.linear_model import LogisticRegression
-
-    return LogisticRegression().fit(X, y).predict(test)
-
-
 def daal_logistic(X, y, test):
     """Call oneDAL's own L-BFGS through daal4py, the thinnest layer of scikit-learn-intelex."""
     import daal4py as d
@@ -126,7 +120,6 @@ def ridge_values(X):
 FIXED = [
     ("scikit-learn", "sklearn", estimator(LogisticRegression)),
     ("liblinear", "sklearn", estimator(lambda: LogisticRegression(solver="liblinear"))),
-    ("intelex", "sklearnex", intelex_logistic),
     ("daal4py", "daal4py", daal_logistic),
 ]
 RIDGE = [
