@@ -14,6 +14,7 @@ from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError, listing
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.model_file import MODEL, read_model, write_model
+from gpucurve.io.tables.column_names import find_column
 from gpucurve.metrics import dice
 from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
@@ -185,9 +186,13 @@ class Model:
         try:
             if names is not None:
                 places = {" ".join(str(name).split()): place for place, name in enumerate(names)}
-                if absent := [name for name in self.feature_names if name not in places]:
+                found = {
+                    name: name if name in places else find_column(name, places, "it")
+                    for name in self.feature_names
+                }
+                if absent := [name for name, own in found.items() if own is None]:
                     raise InputError(f"it lacks the features {listing(absent)}")
-                wanted = [places[name] for name in self.feature_names]
+                wanted = [places[str(found[name])] for name in self.feature_names]
                 X = np.asarray(X.features if isinstance(X, Dataset) else X)[:, wanted]
             rows = np.asarray(on_host(X), np.float64)
         except (TypeError, ValueError) as error:

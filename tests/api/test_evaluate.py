@@ -69,6 +69,16 @@ def test_copies_of_a_patients_row_do_not_narrow_the_interval(model):
     assert vars(often) == pytest.approx(vars(once))
 
 
+def test_the_letter_case_of_the_header_makes_no_difference(model):
+    cohort = frame_of(*table(40, shift=1, seed=1), first=100)
+
+    upper, lower = (
+        gpucurve.evaluate(model, it) for it in (cohort.rename(columns=str.upper), cohort)
+    )
+
+    assert upper["auc"] == lower["auc"]
+
+
 def test_a_flawless_result_is_not_certain(model):
     found = gpucurve.evaluate(model, frame_of(*table(20, shift=20, seed=1), first=100))
 
