@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import gpucurve
 from benchmarks.everything.fits import estimator, libraries
 from benchmarks.everything.timing import Case, Part
+from gpucurve.engines.trials import synthetic_pilot
 from gpucurve.io.tables.sources import dataset_from_arrays
 from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
@@ -29,14 +30,8 @@ STUDIES = {
 
 
 def pilot(n_patients, n_rows, n_features):
-    """Features share a few causes, and each patient shifts them all."""
-    rng = np.random.default_rng(3141)
-    patients = np.repeat(np.arange(n_patients), n_rows)
-    y = np.arange(len(patients)) % 2
-    causes = rng.normal(size=(len(y), 6)) + 0.4 * rng.normal(size=(n_patients, 6))[patients]
-    causes[:, :2] += 1.5 * y[:, None]
-    X = causes @ rng.normal(size=(6, n_features)) + 1.5 * rng.normal(size=(len(y), n_features))
-    return X, y, patients
+    made = synthetic_pilot(n_patients, n_rows, n_features)
+    return made.features, made.labels, made.patient_index
 
 
 def default_estimators(library, is_tuned, n_rows):

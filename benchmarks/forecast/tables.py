@@ -46,7 +46,7 @@ def backtest(cohorts):
     yield coverage(rows)
     yield planning(plans)
     yield being_best(backtested)
-    yield verdicts(pd.concat(crossings))
+    yield crossovers(pd.concat(crossings))
 
 
 def accuracy(by_metric):
@@ -155,7 +155,7 @@ def being_best(by_metric):
     return pd.DataFrame(columns).rename_axis("Happened less stated, in points")
 
 
-def verdicts(crossings):
+def crossovers(crossings):
     holds = crossings.groupby("kind")["holds"]
     return pd.DataFrame({"Found": holds.size(), "Held, %": 100 * holds.mean()}).rename_axis(
         "Crossover"

@@ -147,6 +147,10 @@ class Spec(ABC):
         """Return the kernel's memory for each labelling of a subset."""
         return 0
 
+    def may_solve_in_blocks(self, n_rows: int) -> bool:
+        """Return whether its kernel may need the block solver, which has a GPU check of its own."""
+        return False
+
     def outgrows_kernel(self, load: Workload) -> str | None:
         """Return the reason, if a job is so large that cuML's estimator is the better choice."""
         return None

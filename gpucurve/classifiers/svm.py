@@ -11,7 +11,7 @@ from gpucurve_kernels.fits import Fits, Predictions
 from gpucurve_kernels.fitted import Planes, Support
 from gpucurve_kernels.svm.linear import predict_linear, smo_budget
 from gpucurve_kernels.svm.pairs import MAX_GRAM_ROWS
-from gpucurve_kernels.svm.rbf import MAX_SMO_STEPS, holds_gram, predict_rbf
+from gpucurve_kernels.svm.rbf import MAX_SMO_STEPS, SMALL_GRAM_ROWS, holds_gram, predict_rbf
 from gpucurve_kernels.target import Target
 
 PENALTY = Setting(1.0, TINY, 1e6)
@@ -106,6 +106,9 @@ class GaussianSvm(Svm):
         gram = 2.6e-9 * load.n_values + load.n_distances * (5.6e-10 + 8.1e-12 * load.n_features)
         each_pair = 3.7e-8 * load.n_train + 1.5e-11 * load.n_distances
         return Cost(gram, load.n_pairs * each_pair + 1.1e-10 * load.n_train**2 * load.random_share)
+
+    def may_solve_in_blocks(self, n_rows: int) -> bool:
+        return n_rows >= SMALL_GRAM_ROWS
 
     def outgrows_kernel(self, load: Workload) -> str | None:
         is_too_large = load.n_train > MAX_GRAM_ROWS

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from gpucurve.classifiers import SPECS
 from gpucurve.classifiers.own_estimator import library_of
 from gpucurve.classifiers.spec import Classifier, Spec
-from gpucurve.classifiers.svm import GaussianSvm
 from gpucurve.classifiers.workload import Workload
 from gpucurve.engines.batch_runner import Engine
 from gpucurve.engines.estimator_engine import SKLEARN_ENGINE, EstimatorEngine
@@ -18,7 +17,6 @@ from gpucurve.engines.trials import job_of
 from gpucurve.parallel import devices, timings
 from gpucurve.parallel.devices import INSTALL, Unavailable, verify
 from gpucurve.parallel.options import ENGINES
-from gpucurve_kernels.svm.rbf import SMALL_GRAM_ROWS
 from gpucurve_kernels.target import Target
 
 LEAST_SECONDS = 0.5
@@ -62,7 +60,7 @@ def gpu_engine(name: str, spec: Spec | None, n_rows: int = 0) -> Engine:
     engine = (EstimatorEngine if name == "cuml" else KernelEngine)(name, devices.cuda_target())
     if spec:
         verify(f"The {name} engine's {spec.name}", agrees_with_cpu, engine, spec.name)
-    if name == "cuda" and isinstance(spec, GaussianSvm) and n_rows >= SMALL_GRAM_ROWS:
+    if name == "cuda" and spec and spec.may_solve_in_blocks(n_rows):
         verify("The cuda engine's solver for large SVMs", blocks_agree_with_cpu, engine.target)
     return engine
 

@@ -39,14 +39,11 @@ class Bootstrap:
 
     def metrics(self, metrics: Sequence[Metric]) -> dict[str, Estimate]:
         """Estimate each metric that these patients' classes allow."""
-        with_class = self._patients_by_class
+        with_class = np.count_nonzero(self.exact.confusion.sum(axis=2), axis=0)
+        n_rarest, n_patients = int(with_class[with_class > 0].min()), len(self.exact.confusion)
         found = {
             it.name: self._estimate(
-                it.of_model,
-                with_class[with_class > 0].min()
-                if it.balances_classes
-                else len(self.exact.confusion),
-                it.higher_is_better,
+                it.of_model, n_rarest if it.balances_classes else n_patients, it.higher_is_better
             )
             for it in metrics
         }
@@ -65,10 +62,6 @@ class Bootstrap:
         }
         return {name: estimate for name, estimate in found.items() if estimate}
 
-    @property
-    def _patients_by_class(self) -> np.ndarray:
-        return np.count_nonzero(self.exact.confusion.sum(axis=2), axis=0)
-
     def _estimate(self, loss_of: LossOf, n_telling: int, higher_is_better: bool) -> Estimate | None:
         """`n_telling` is the number of patients in the smallest group that the loss rests on."""
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -78,7 +71,7 @@ class Bootstrap:
             variance = float(np.nanvar(self._resampled(loss_of)))
         variance *= n_telling / max(n_telling - 1, 1)  # resampling understates it by this much
         value = 1 - loss if higher_is_better else loss
-        low, high = score_interval(value, float(variance), int(n_telling), self.confidence)
+        low, high = score_interval(value, variance, n_telling, self.confidence)
         return Estimate(value=value, low=low, high=high)
 
     def _resampled(self, loss_of: LossOf) -> np.ndarray:

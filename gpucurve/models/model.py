@@ -186,10 +186,7 @@ class Model:
         try:
             if names is not None:
                 places = {" ".join(str(name).split()): place for place, name in enumerate(names)}
-                found = {
-                    name: name if name in places else find_column(name, places, "it")
-                    for name in self.feature_names
-                }
+                found = {name: find_column(name, places, "it") for name in self.feature_names}
                 if absent := [name for name, own in found.items() if own is None]:
                     raise InputError(f"it lacks the features {listing(absent)}")
                 wanted = [places[str(found[name])] for name in self.feature_names]

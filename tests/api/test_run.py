@@ -77,7 +77,7 @@ def test_the_same_seed_gives_the_same_study_with_1_or_2_workers(protocol):
 @pytest.mark.parametrize("protocol", ["resampled", "paper"])
 def test_look_alike_rows_do_not_leak_coin_toss_labels(protocol):
     options = {"protocol": protocol, "repeats": 10, "permutations": 0}
-    options["classifiers"] = "svm-rbf,logistic,knn,c45"
+    options["classifiers"] = "svm-rbf,logistic,lasso,knn,c45"
     pilots = [look_alikes(32, 8, seed) for seed in range(8)]
 
     by_patient = np.mean([errors_of(gpucurve.run(*pilot, **options)) for pilot in pilots])
