@@ -51,7 +51,7 @@ def fit_predict(
         Each training row's patient, for tuning to split by. By default each row is a patient.
     engine : {"auto", "cpu", "cuda", "sklearn", "cuml"}
     workers : int, optional
-        Threads; by default, every usable core. The answer does not depend on it.
+        Threads; by default, every usable core. With a named engine, it cannot change the answer.
     class_weight : "balanced", optional
         Give the classes of each labelling equal weight, summing to `n_train`.
     sample_weight : array-like, (n_train,) or (n_sets, n_train), optional
