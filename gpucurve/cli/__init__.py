@@ -1,11 +1,14 @@
 """The command line: one module a command.
 
 A command's module has ``add_arguments(parser)``, and ``main(arguments)``, which returns an exit
-status or None. Only the chosen command is imported, so that ``--help`` answers at once.
+status or None. Only the chosen command is imported, so that ``--help`` answers at once. One that
+writes a study's report also has ``draws_ahead(arguments)``, which says whether other processes may
+draw its figures.
 """
 
 import argparse
 import errno
+import gc
 import io
 import logging
 import os
@@ -61,7 +64,10 @@ def launch() -> None:
     kernels.setLevel(logging.INFO)
     kernels.addHandler(_CompileNotice())
     sys.unraisablehook = _interrupt_again
-    status = main()
+    # Most objects are made by imports and last to the end, so collecting garbage seldom finds any.
+    gc.set_threshold(200_000)
+    status = main(is_own_process=True)
+    gc.freeze()
     if status == INTERRUPTED:
         # Python would wait for the threads' kernels, which cannot be stopped.
         sys.stdout.flush()
@@ -69,7 +75,7 @@ def launch() -> None:
     sys.exit(status)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, *, is_own_process: bool = False) -> int:
     """Run one command, and return the exit status."""
     parser = argparse.ArgumentParser(
         prog="gpucurve", description=gpucurve.__doc__, epilog="Example: gpucurve demo"
@@ -95,6 +101,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A class may be named in a script that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if is_own_process and hasattr(module, "draws_ahead") and module.draws_ahead(arguments):
+            from gpucurve.report.drawing import start_server
+
+            start_server()
         return module.main(arguments) or 0
     except (InputError, OSError) as error:
         print(f"gpucurve: {_describe(error)}", file=sys.stderr)

@@ -18,6 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="draws another pilot (default: 0)")
 
 
+def draws_ahead(arguments: argparse.Namespace) -> bool:
+    return True
+
+
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.cli.progress import staged_progress_bar
     from gpucurve.cli.terminal import print_study, print_where

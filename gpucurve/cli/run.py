@@ -28,6 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, RUN)
 
 
+def draws_ahead(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.output) and arguments.workers != 1
+
+
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.api.run import run
     from gpucurve.cli.progress import staged_progress_bar

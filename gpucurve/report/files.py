@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gpucurve.curves.curve import Curve
 from gpucurve.data.exhibits import Exhibits
 from gpucurve.io.store.atomic import replacing
-from gpucurve.report.figures.curves import draw_curves
-from gpucurve.report.figures.embedding import draw_places
-from gpucurve.report.figures.measures import draw_measures
-from gpucurve.report.figures.significance import draw_significance
-from gpucurve.report.figures.style import save_figure
-from gpucurve.report.file_names import AUDIT_FILE, FIGURE_SUFFIXES, REPORT_FILE
+from gpucurve.report import drawing
+from gpucurve.report.drawing import Drawing
+from gpucurve.report.file_names import AUDIT_FILE, REPORT_FILE
 from gpucurve.report.page import audit_html, report_html
 from gpucurve.report.summary import (
     Outlook,
@@ -21,23 +19,32 @@ from gpucurve.report.summary import (
 )
 
 
+def begin_figures(curves: Mapping[str, Curve], summary: Summary) -> dict[str, Drawing]:
+    """Begin the figures that show the results, which need not wait for the exhibits."""
+    figures: dict[str, tuple[Any, ...]] = {"curves": (curves, summary), "measures": (summary,)}
+    if summary.settings.permutations:
+        figures["significance"] = (summary,)
+    return {name: drawing.begin(name, *arguments) for name, arguments in figures.items()}
+
+
 def write_report(
     folder: Path,
-    curves: Mapping[str, Curve],
+    figures: Mapping[str, Drawing],
     summary: Summary,
     outlook: Sequence[Outlook],
     exhibits: Exhibits,
 ) -> None:
     """Write the figures, and report.html with the same figures inside it."""
-    figures = {"curves": draw_curves(curves, summary), "measures": draw_measures(summary)}
-    if summary.settings.permutations:
-        figures["significance"] = draw_significance(summary)
     if places := exhibits.embedding:
         points = np.array(places.coordinates), np.array(places.classes, object)
-        figures["embedding"] = draw_places(*points, summary.classes, summary.n_rows)
-    for name, figure in figures.items():
-        save_figure(figure, [folder / (name + suffix) for suffix in FIGURE_SUFFIXES])
-    drawn = {name: (folder / f"{name}.svg").read_bytes() for name in figures}
+        embedding = drawing.begin("embedding", *points, summary.classes, summary.n_rows)
+        figures = {**figures, "embedding": embedding}
+    contents = {name: figure() for name, figure in figures.items()}
+    for name, by_suffix in contents.items():
+        for suffix, content in by_suffix.items():
+            with replacing(folder / (name + suffix)) as draft:
+                draft.write_bytes(content)
+    drawn = {name: by_suffix[".svg"] for name, by_suffix in contents.items()}
     with replacing(folder / REPORT_FILE) as draft:
         draft.write_text(report_html(summary, outlook, drawn, exhibits), "utf-8")
 

@@ -128,15 +128,15 @@ class Study(Answers):
 
 def write_folder(study: Study, folder: StudyFolder, cohort: Dataset | None = None) -> None:
     """Write a study's files, and any cohort that was extracted for it, into a claimed folder."""
-    from gpucurve.report.files import write_audit, write_report
+    from gpucurve.report.files import begin_figures, write_audit, write_report
 
-    summary, exhibits = summarise(study), study.exhibits
-    rows = points(study, summary)
+    figures = begin_figures(study.curves, summary := summarise(study))
+    exhibits, rows = study.exhibits, points(study, summary)
     with folder.replacing() as path:
         write_study(study.record, exhibits, path / STUDY_FILE)
         write_json(as_json(summary), path / SUMMARY_FILE)
         write_csv(path / CURVES_FILE, rows[0], (row.values() for row in rows))
-        write_report(path, study.curves, summary, outlooks(study), exhibits)
+        write_report(path, figures, summary, outlooks(study), exhibits)
         write_audit(path, summary, study.record.notes, exhibits)
         if cohort:
             write_cohort(cohort, path / COHORT_FILE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -12,8 +12,10 @@ from matplotlib.ticker import MaxNLocator
 from gpucurve.errors import InputError, listing
 from gpucurve.io.store.atomic import replacing
 from gpucurve.io.store.csv_writer import write_csv
-from gpucurve.models.graph_embedding import Embedding
 from gpucurve.report.figures.style import WIDTH, add_legend, save_figure, styled
+
+if TYPE_CHECKING:
+    from gpucurve.models.graph_embedding import Embedding
 
 FORMATS = (".png", ".svg", ".pdf", ".csv")
 HEADER = ("row", "patient", "label", "axis_1", "axis_2", "axis_3")
@@ -35,7 +37,7 @@ def check_destination(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} exists and is not an embedding. {remedy}")
 
 
-def save_embedding(embedding: Embedding, path: Path, overwrite: bool) -> None:
+def save_embedding(embedding: "Embedding", path: Path, overwrite: bool) -> None:
     """Write the drawing, or to a CSV file the coordinates, with the same bytes every time."""
     path.parent.mkdir(parents=True, exist_ok=True)
     suffix = path.suffix.lower()
@@ -52,7 +54,7 @@ def save_embedding(embedding: Embedding, path: Path, overwrite: bool) -> None:
             raise InputError(f"{path} holds another embedding, or has been edited. {REMEDY}")
 
 
-def draw_embedding(embedding: Embedding) -> Figure:
+def draw_embedding(embedding: "Embedding") -> Figure:
     """Draw it in perspective, and beside that from two sides, where positions can be read off.
 
     Examples

@@ -1,5 +1,6 @@
 """What all our figures share: colours, axes, legends and saving."""
 
+import io
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -69,12 +70,18 @@ def add_legend(owner: Axes | Figure, artists: Mapping[str, Any], **options: Any)
         text.set_parse_math(False)
 
 
+def rendered(figure: Figure, suffix: str, metadata: dict[str, Any] | None = None) -> bytes:
+    """In SVG, text stays text: it can be edited, and a viewer finds glyphs that our font lacks."""
+    content = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(content, format=suffix.lstrip(".").lower(), dpi=150, metadata=metadata)
+    return content.getvalue()
+
+
 def save_figure(
     figure: Figure, paths: Iterable[Path], metadata: dict[str, Any] | None = None
 ) -> None:
-    """In SVG, text stays text: it can be edited, and a viewer finds glyphs that our font lacks."""
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for path in paths:
-            with replacing(path) as draft:
-                figure.savefig(draft, dpi=150, metadata=metadata)
+    for path in paths:
+        with replacing(path) as draft:
+            draft.write_bytes(rendered(figure, path.suffix, metadata))
