@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import eigsh
-from scipy.spatial.distance import pdist, squareform
 
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.magnitudes import units_of
@@ -13,6 +11,7 @@ from gpucurve.errors import InputError
 N_AXES = 3
 LEAST_AFFINITY = 0.2  # Without it, each small outlying cluster would take up an axis.
 MOST_ROWS = 2000
+MOST_ROWS_SOLVED_WHOLE = 400  # Finding all their eigenvectors is quicker than importing SciPy.
 LARGEST = 1e100  # The squares of larger values could not be summed.
 LARGEST_Z_SCORE = 3.0  # Features are clipped here, or one outlier would take up an axis.
 
@@ -58,18 +57,31 @@ def graph_embedding(dataset: Dataset, rows: np.ndarray, seed: int) -> Embedding:
         )
 
     # A Gaussian as wide as the median distance joins every pair, so the graph is connected.
-    squares = pdist(features, "sqeuclidean")
-    affinity = np.exp(-squares / np.median(squares[squares > 0])) + LEAST_AFFINITY
-    graph = squareform(affinity.astype(np.float32))
+    squares = _squared_distances(features)
+    graph = np.exp(squares / -np.median(squares[np.triu(squares > 0)])) + LEAST_AFFINITY
+    np.fill_diagonal(graph, 0)
     coordinates = _eigenmap(graph, seed)
     return Embedding(dataset=dataset, rows=rows, coordinates=coordinates / coordinates.std(axis=0))
+
+
+def _squared_distances(features: np.ndarray) -> np.ndarray:
+    """Return them for every pair of rows, with 0 for rows that differ only by rounding."""
+    lengths = np.square(features).sum(axis=1)
+    squares = (lengths + lengths[:, None] - 2 * features @ features.T).astype(np.float32)
+    return np.where(squares > 1e-14 * lengths.max(), squares, 0)
 
 
 def _eigenmap(graph: np.ndarray, seed: int) -> np.ndarray:
     """Do as scikit-learn's `spectral_embedding` does, whose import takes longer than a study."""
     scales = graph.sum(axis=1) ** -0.5
-    start = np.random.default_rng(seed).uniform(-1, 1, len(graph)).astype(graph.dtype)
-    vectors = eigsh(graph * scales * scales[:, None], N_AXES + 1, which="LA", v0=start)[1]
+    normalised = graph * scales * scales[:, None]
+    if len(graph) <= MOST_ROWS_SOLVED_WHOLE:
+        vectors = np.linalg.eigh(normalised)[1][:, -N_AXES - 1 :]
+    else:
+        from scipy.sparse.linalg import eigsh
+
+        start = np.random.default_rng(seed).uniform(-1, 1, len(graph)).astype(graph.dtype)
+        vectors = eigsh(normalised, N_AXES + 1, which="LA", v0=start)[1]
     axes = vectors[:, -2::-1] * scales[:, None]  # the last vector only reflects the degrees
     return axes * np.sign(axes[abs(axes).argmax(axis=0), range(N_AXES)])
 

@@ -27,8 +27,17 @@ def test_clusters_stay_apart_despite_units_gaps_and_an_outlier():
     assert NearestCentroid().fit(places, LABELS).score(places, LABELS) > 0.95
 
 
-def test_the_eigenmap_is_scikit_learns():
-    points = np.random.default_rng(0).normal(size=(80, 3)) * [3, 2, 1]
+def test_distances_are_scipys_and_equal_rows_have_none():
+    rows = CLUSTERS[np.arange(90) % 60]
+
+    squares = graph_embedding._squared_distances(rows)
+
+    np.testing.assert_allclose(squares, squareform(pdist(rows, "sqeuclidean")), rtol=1e-6)
+
+
+@pytest.mark.parametrize("n_rows", [80, graph_embedding.MOST_ROWS_SOLVED_WHOLE + 1])
+def test_the_eigenmap_is_scikit_learns(n_rows):
+    points = np.random.default_rng(0).normal(size=(n_rows, 3)) * [3, 2, 1]
     graph = squareform(np.exp(-pdist(points, "sqeuclidean") / 20) + 0.2)
 
     expected = spectral_embedding(graph, n_components=3, random_state=0)
