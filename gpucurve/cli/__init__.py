@@ -117,7 +117,7 @@ def main(argv: Sequence[str] | None = None, *, is_own_process: bool = False) -> 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = " Make room, and run the same command to go on." * is_full
+        remedy = " Make room, and run the same command to go on." if is_full else ""
         return f"{error.filename}: {error.strerror}.{remedy}"
     from gpucurve.cli.flags import with_flags
 

@@ -29,8 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from gpucurve.api.fit_tree import fit_tree
     from gpucurve.io.store.destinations import claim_files
-    from gpucurve.report.figures.style import save_figure
-    from gpucurve.report.figures.tree import draw_tree, tree_text
+    from gpucurve.report.text.tree import tree_text
 
     if picture := arguments.output:
         if picture.suffix.lower() not in PICTURES:
@@ -42,4 +41,7 @@ def main(arguments: argparse.Namespace) -> None:
     print(tree_text(tree, ranking))
     print_notes(tree.notes)
     if picture:
+        from gpucurve.report.figures.style import save_figure
+        from gpucurve.report.figures.tree import draw_tree
+
         save_figure(draw_tree(tree), [picture])

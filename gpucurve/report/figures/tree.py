@@ -1,7 +1,6 @@
-"""A decision tree in a terminal, and as a picture."""
+"""A decision tree as a picture."""
 
 import textwrap
-from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,43 +10,8 @@ from matplotlib.figure import Figure
 from gpucurve.models.tree import DecisionTree
 from gpucurve.report.figures.style import COLOURS
 
-GAINS = {
-    "gain_ratio": "information gain, in bits",
-    "gain": "information gain, in bits",
-    "gini": "fall in Gini impurity",
-    "squared_error": "fall in variance",
-}
-MOST_RANKED = 15
 MOST_DRAWN_ENDS, MOST_DRAWN_LEVELS = 40, 8
 LEVEL_INCHES, LINE_INCHES, BOX_LETTERS = 2.7, 0.16, 34
-
-
-def tree_text(tree: DecisionTree, ranking: Mapping[str, float]) -> str:
-    """Return the rules, how well they fit, and the features in order of gain."""
-    leaves = [node for node, _ in tree.walk() if tree.feature_at(node) is None]
-    weights = tree.weights[leaves]
-    if tree.class_names is None:
-        error = np.average(tree.impurities[leaves], weights=weights) ** 0.5
-        fit = f"a root mean squared error of {error:.4g}"
-    else:
-        fit = f"{np.average(1 - tree.means[leaves].max(axis=1), weights=weights):.1%} wrong"
-    shares = dict(zip(tree.features, tree.importances, strict=True))
-    shown = [name for at, name in enumerate(ranking) if at < MOST_RANKED or shares[name]]
-    width = max(map(len, ["Feature", *shown]))
-    lines = [
-        str(tree),
-        "",
-        f"{tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'} by "
-        f"{tree.criterion.replace('_', ' ')}, with {fit} on the training rows. "
-        "Expect more error on new patients.",
-        f"A gain is the {GAINS[tree.criterion]}.",
-        "",
-        f"{'Feature':<{width}}  Gain alone  Share of the tree's gain",
-        *(f"{it:<{width}}  {tree.gain_text(ranking[it]):>10}  {shares[it]:>4.0%}" for it in shown),
-    ]
-    if n_hidden := len(ranking) - len(shown):
-        lines.append(f"and {n_hidden:,} more that the tree does not use")
-    return "\n".join(lines)
 
 
 def draw_tree(tree: DecisionTree) -> Figure:
@@ -99,7 +63,9 @@ def _caption(tree: DecisionTree, node: int, is_cut: bool) -> str:
     if tree.feature_at(node) is None:
         tail = f"\N{RIGHTWARDS ARROW} {tree.answer(node)}"
     else:
-        tail = f"gain {tree.gain_text(tree.gains[node])}" + " (splits not drawn)" * is_cut
+        tail = f"gain {tree.gain_text(tree.gains[node])}" + (
+            " (splits not drawn)" if is_cut else ""
+        )
     parts = tree.question(node), tree.contents(node), tail
     return "\n".join(textwrap.fill(part, BOX_LETTERS, max_lines=3) for part in parts)
 
