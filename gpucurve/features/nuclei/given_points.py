@@ -13,7 +13,8 @@ from gpucurve.io.images.case import Case
 from gpucurve.io.images.raster import Box
 from gpucurve.io.images.scanned_area import origin_of
 from gpucurve.io.manifest.problems import Problems
-from gpucurve.io.tables.categories import merge_spellings
+from gpucurve.io.tables.categories import categorise
+from gpucurve.io.tables.frame import Texts
 from gpucurve.io.tables.points import Points, read_points
 
 # A point may lie this far outside its image: programs count from 0 or from 1, and from a pixel's
@@ -123,7 +124,7 @@ def _has_class(points: Points, wanted: Sequence[str]) -> np.ndarray:
 
 def _is_among(names: Sequence[str], others: Sequence[str]) -> np.ndarray:
     """Return which names are among the others, whatever their letter case and spaces."""
-    codes = merge_spellings([*names, *others], np.arange(len(names) + len(others))).codes
+    codes = categorise(Texts.of([*names, *others])).codes
     return np.isin(codes[: len(names)], codes[len(names) :])
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, counted, listing
-from gpucurve.io.tables.frame import Column, Frame, as_texts
+from gpucurve.io.tables.frame import Column, Frame, Texts, as_texts
+from gpucurve.io.tables.id_forms import order_if_regular
 
 MOST_CLASSES = 64
 # Scores such as 0, 0.5, 1 are classes, but more fractions than this are a measurement.
@@ -28,8 +29,6 @@ INVISIBLE = re.compile(r"[\x00\u200b-\u200f\ufeff]")
 # Punctuation matters only between two numbers, and as the sign of a number.
 PUNCTUATION = re.compile(r"(?P<kept>(?<=\d)[-\s_./\u2013]+(?=\d)|^-(?=\d))|[-\s_./\u2013]+")
 LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
-DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-IRREGULAR_NUMBER = re.compile(r"\n(0\d|\n)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,28 +64,28 @@ class Categories:
 
 
 def categorise(column: Column, *, are_ids: bool = False) -> Categories:
-    """Group a column's values, whatever their letter case and spaces."""
-    texts = as_texts(column)
-    return merge_spellings(texts.values, texts.codes, are_ids=are_ids)
-
-
-def merge_spellings(values: list[str], codes: np.ndarray, *, are_ids: bool = False) -> Categories:
-    """Merge the spellings of each value under the commonest one. `codes` index `values`.
+    """Group a column's values under their commonest spellings, whatever their case and spaces.
 
     IDs are also merged if they differ only in punctuation or leading zeros.
 
     Examples
     --------
-    >>> merge_spellings(["10", "007", "7", "7.0", "NA"], np.arange(5))
+    >>> categorise(Texts.of(["10", "007", "7", "7.0", "NA"]))
     Categories(names=('007', '7', '10'), codes=array([ 2,  0,  1,  1, -1]), respelled=())
-    >>> merge_spellings(["P-1", "P01", "1-11", "11-1"], np.arange(4), are_ids=True).codes
+    >>> categorise(Texts.of(["P-1", "P01", "1-11", "11-1"]), are_ids=True).codes
     array([2, 2, 0, 1])
     """
-    if (order := _order_if_regular(values)) is not None:
-        places = np.empty(len(values), np.intp)
-        places[order] = np.arange(len(values))
-        return Categories(tuple([values[index] for index in order]), places[codes])
+    texts = as_texts(column)
+    if (order := order_if_regular(texts.values)) is None:
+        return _merge_spellings(texts, are_ids)
+    places = np.empty(len(order), np.intp)
+    places[order] = np.arange(len(order))
+    names = np.fromiter(texts.values, object, len(order))[order]
+    return Categories(tuple(names.tolist()), places.take(texts.codes))
 
+
+def _merge_spellings(texts: Texts, are_ids: bool) -> Categories:
+    values, codes = texts.values, texts.codes
     spellings = [NEEDLESS_ZEROS.sub("", value) for value in values]
     plain = [*map(_without_case_or_spaces, spellings)]
     keys = [*map(normalise_id, spellings)] if are_ids else plain
@@ -106,22 +105,6 @@ def merge_spellings(values: list[str], codes: np.ndarray, *, are_ids: bool = Fal
             if key in chosen and spellings[chosen[key]] != spelling
         ),
     )
-
-
-def _order_if_regular(values: list[str]) -> list[int] | None:
-    """Sort values that cannot be spellings of each other, as most long lists of IDs cannot."""
-    text = "\n".join(values) + "\n"
-    if not text.isascii() or "." in text or "," in text:
-        return None
-    shapes = text.encode().translate(DIGITS_TO_ZERO)
-    first = shapes[: len(values[0]) + 1]
-    if b"0" in first and first[:1] != b"-" and shapes == first * len(values):
-        order = sorted(range(len(values)), key=values.__getitem__)
-    elif not shapes.strip(b"0\n") and not IRREGULAR_NUMBER.search(f"\n{text}"):
-        order = np.fromiter(map(float, values), float, len(values)).argsort().tolist()
-    else:
-        return None
-    return order if len(set(values)) == len(values) else None
 
 
 def is_determined(codes: np.ndarray, *, by: np.ndarray) -> bool:

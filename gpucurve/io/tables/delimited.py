@@ -80,7 +80,9 @@ class Delimited:
                 self._body(),
                 # Each block costs time for each column, so a wide table has large blocks.
                 pyarrow.csv.ReadOptions(
-                    column_names=[*types], block_size=min(max(len(types), 64) << 14, 1 << 28)
+                    column_names=[*types],
+                    block_size=min(max(len(types), 64) << 14, 1 << 28),
+                    use_threads=pa.cpu_count() > 1,
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
@@ -158,9 +160,8 @@ class Delimited:
         return cells, lines[records]
 
     def _body(self) -> pa.NativeFile:
-        file = pa.OSFile(str(self.path)) if self.content is None else pa.BufferReader(self.content)
-        file.seek(self.start)
-        return file
+        content = self.content or pa.memory_map(str(self.path)).read_buffer()
+        return pa.BufferReader(pa.py_buffer(content)[self.start :])
 
 
 def open_delimited(path: Path, content: bytes | None) -> Delimited:
@@ -211,11 +212,9 @@ def _stripped(values: list[str], codes: np.ndarray) -> Texts:
 
 
 def _matrix(numbers: pa.Table, n_rows: int) -> np.ndarray:
-    matrix, start = np.empty((n_rows, numbers.num_columns), order="F"), 0
-    for batch in numbers.to_batches() if numbers.num_columns else ():
-        matrix[start : start + len(batch)] = batch.to_tensor(null_to_nan=True, row_major=False)
-        start += len(batch)
-    return matrix
+    if not (numbers.num_columns and n_rows):
+        return np.empty((n_rows, numbers.num_columns))
+    return np.asarray(numbers.to_tensor(null_to_nan=True, row_major=False))
 
 
 def _opening_lines(text: Iterable[str]) -> list[str]:

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpucurve.io.tables.categories import DIGITS_TO_ZERO
 from gpucurve.io.tables.frame import Column, Frame, as_texts
+from gpucurve.io.tables.id_forms import DIGITS_TO_ZERO
 
 
 class Identifies(Enum):

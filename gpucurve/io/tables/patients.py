@@ -17,12 +17,7 @@ import numpy as np
 from gpucurve.data.dataset import Dataset
 from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, keyword
-from gpucurve.io.tables.categories import (
-    Categories,
-    categorise,
-    categorise_required,
-    merge_spellings,
-)
+from gpucurve.io.tables.categories import Categories, categorise, categorise_required
 from gpucurve.io.tables.frame import Column, Frame, Texts
 from gpucurve.io.tables.identifiers import ID_KINDS, Identifies, is_diagnostic, is_row_number
 from gpucurve.io.tables.likeness import Likeness
@@ -179,8 +174,8 @@ def read_patients(frame: Frame, column: str, pattern: str | None) -> Categories:
     ids = categorise_required(place, column, cells, "patient")
     if pattern is None:
         return ids
-    cut = [cut_patient(pattern, value) for value in cells.values]
-    patients = merge_spellings(cut, cells.codes, are_ids=True)
+    cut = Texts.of(cut_patient(pattern, value) for value in cells.values)
+    patients = categorise(Texts(cut.values, cut.codes[cells.codes]), are_ids=True)
     if len(missed := np.flatnonzero(patients.codes < 0)):
         raise InputError(
             f"{place.place(missed[0], column)}: {keyword('patient_pattern', pattern)} finds no "

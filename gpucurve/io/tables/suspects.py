@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpucurve.io.tables.categories import DIGITS_TO_ZERO, Categories, categorise, is_determined
+from gpucurve.io.tables.categories import Categories, categorise, is_determined
 from gpucurve.io.tables.frame import Frame, Texts
+from gpucurve.io.tables.id_forms import are_hashes, forms_of
 from gpucurve.io.tables.id_parts import FEWEST_PATIENTS, name_parts
 from gpucurve.io.tables.identifiers import DATE, Identifies
 
@@ -100,12 +101,10 @@ class Suspects:
 
     def _of_parts(self, column: str, found: Categories, are_ids: bool) -> Iterator[Suspect]:
         names = found.names[:MOST_NAMES]
-        shapes = set("\n".join(names).encode().translate(DIGITS_TO_ZERO).split(b"\n"))
-        if (
-            len(shapes := {re.sub(b"0+", b"0", it) for it in shapes}) == 1
-            and shapes.pop().count(b"0") == 1
-        ):
-            return  # The IDs differ in one number alone, as K-107 and K-23 do.
+        forms = forms_of(names)
+        # IDs that differ in one number alone, as K-107 and K-23 do, have no parts. Nor has a hash.
+        if (len(forms) == 1 and forms.pop().count(b"0") == 1) or are_hashes(found.names):
+            return
         rows = np.zeros(len(found.names) + 1, np.intp)
         rows[found.codes] = np.arange(self.frame.n_rows)
         others = (it if it is None else it[rows[: len(names)]] for it in (self.labels, self.sites))
