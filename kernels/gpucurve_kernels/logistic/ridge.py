@@ -29,6 +29,7 @@ from gpucurve_kernels.logistic.state import (
     PENALTY_CURVATURE,
     PENALTY_SLOPE,
     SLOPE,
+    WEIGHT,
     ZERO,
     State,
 )
@@ -41,7 +42,8 @@ def ridge_directions(state: State, factors: Array, tolerance: Scalar) -> None:
     """Choose each unsolved fit's next direction, or mark it as solved.
 
     A fit is solved when the preconditioned gradient is `tolerance` times as long as its
-    coefficients. `factors`, (n_subsets, n_columns), are the columns' multiples of the penalty.
+    coefficients, and the gradient itself is under `tolerance` for each row.
+    `factors`, (n_subsets, n_columns), are the columns' multiples of the penalty.
     """
     _, n_fits, n_logits, n_columns = state.columns.shape
     for fit in range(team(), n_fits, teams()):
@@ -49,7 +51,7 @@ def ridge_directions(state: State, factors: Array, tolerance: Scalar) -> None:
             continue
         numbers, factor = state.numbers[fit], factors[fit // (n_fits // len(factors))]
         penalty, curvature = numbers[PENALTY], numbers[CURVATURE] + float32(1e-12)
-        size = overlap = length = along_last = ZERO
+        size = overlap = length = along_last = plain_size = ZERO
         for logit in range(n_logits):
             coefficients = state.columns[COEFFICIENTS, fit, logit]
             of_loss = state.columns[GRADIENT, fit, logit]
@@ -60,15 +62,17 @@ def ridge_directions(state: State, factors: Array, tolerance: Scalar) -> None:
                 gradient = of_loss[column] + own * value
                 scaled = gradient / (curvature + own)
                 size += gradient * scaled
+                plain_size += gradient * gradient
                 overlap += last[column] * scaled
                 along_last += gradient * direction[column]
                 length += (curvature + own) * value * value if own > ZERO else ZERO
                 last[column] = gradient
         size, overlap = sum_of_lanes(size), sum_of_lanes(overlap)
         length, along_last = sum_of_lanes(length), sum_of_lanes(along_last)
-        last_size = numbers[LAST_SIZE]
+        last_size, flat = numbers[LAST_SIZE], tolerance * numbers[WEIGHT]
+        is_steep = sum_of_lanes(plain_size) > flat * flat
         sync()
-        if not size > tolerance * tolerance * length + ROUNDING * curvature:
+        if not (is_steep or size > tolerance * tolerance * length + ROUNDING * curvature):
             if lane() == 0:
                 state.is_unsolved[fit] = False
             continue

@@ -29,6 +29,7 @@ from gpucurve_kernels.logistic.state import (
     LOGITS,
     PENALTY,
     RESIDUALS,
+    WEIGHT,
     State,
 )
 from gpucurve_kernels.logits import ABSENT, as_logits, class_logits, class_totals
@@ -62,6 +63,7 @@ class Solver(ABC):
         state.labels[:, :max_train] = fits.labels.reshape(n_fits, -1)
         weights = state.weights.reshape(*fits.seeds.shape, n_rows)[..., :max_train]
         xp.multiply(fits.weights, self._scale[..., None], out=weights, casting="same_kind")
+        state.numbers[:, WEIGHT] = fits.n_train.repeat(fits.seeds.shape[1])
         state.rows[LOGITS] = self._starts[..., None]
         state.columns[COEFFICIENTS, :, :, 0] = self._starts
         self._n_teams, space = target.scratch(n_fits, rows=(np.float32, 3, n_rows))

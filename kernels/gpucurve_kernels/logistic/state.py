@@ -19,7 +19,8 @@ CURVATURE = 1  # the sum over the rows of weight * p * (1 - p), averaged over th
 SLOPE = 2  # of the objective along the direction, at its start
 PENALTY_SLOPE, PENALTY_CURVATURE = 3, 4  # the penalty's first two derivatives along the direction
 FIRST_STEP, LONGEST_STEP = 5, 6  # the step to try first, and the longest that is allowed
-LAST_SIZE = 7  # the squared length of the last gradient; 0 restarts the conjugate gradients
+WEIGHT = 7  # of all the rows
+LAST_SIZE = 8  # the squared length of the last gradient; 0 restarts the conjugate gradients
 
 
 class State(NamedTuple):
@@ -30,7 +31,7 @@ class State(NamedTuple):
     labels, weights : (n_fits, n_rows)
     rows : (4, n_fits, n_logits, n_rows)
     columns : (4, n_fits, n_logits, n_columns)
-    numbers : (n_fits, 8)
+    numbers : (n_fits, 9)
     is_unsolved : (n_fits,)
     """
 
