@@ -4,7 +4,7 @@ import functools
 import gc
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FunctionType
 from typing import Any
 
@@ -13,24 +13,20 @@ from numba.core import event, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gpucurve_kernels.build import Builder
+from gpucurve_kernels.cpu_pipeline import Cache, Pipeline
 
 
 def compile_kernel(function: FunctionType) -> Any:
     """Numba caches beside the source, or if that is read-only in the user's cache folder."""
-    try:
-        return _jit(function, nogil=True, cache=True)
-    except RuntimeError:  # neither can be written to
-        return _jit(function, nogil=True)
+    kernel = _jit(function, nogil=True)
+    with suppress(RuntimeError):  # neither can be written to
+        kernel._cache = Cache(function)
+    return kernel
 
 
 def compile_routine(function: FunctionType) -> Any:
     """Compile a function that only kernels call."""
-    routine = _jit(
-        function,
-        no_cpython_wrapper=True,
-        forceinline=hasattr(function, "inlined"),
-        inline="always" if hasattr(function, "merged") else "never",
-    )
+    routine = _jit(function, no_cpython_wrapper=True, forceinline=hasattr(function, "inlined"))
     routine.get_call_template = functools.partial(_call_without_literals, routine)
     return routine
 
@@ -50,6 +46,7 @@ def _jit(function: FunctionType, **options: Any) -> Any:
         error_model="numpy",
         fastmath=fastmath,
         _nrt=False,
+        pipeline_class=Pipeline,
         no_cfunc_wrapper=True,
         **options,
     )

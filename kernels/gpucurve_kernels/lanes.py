@@ -95,13 +95,12 @@ def inlined[Routine: Callable[..., Any]](routine: Routine) -> Routine:
     return routine
 
 
-def merged[Routine: Callable[..., Any]](routine: Routine) -> Routine:
-    """Have the CPU build compile this routine as a part of its caller, and not also by itself.
+def optimised_alone[Routine: Callable[..., Any]](routine: Routine) -> Routine:
+    """Have the CPU build vectorise this routine's loops before it joins its caller.
 
-    That shortens the compilation of a routine that a kernel calls from only one place. It then does
-    its arithmetic as the caller does, so it cannot be `any_order`.
+    Afterwards, LLVM would test whether its arrays overlap only once for a whole loop of calls.
     """
-    routine.__dict__["merged"] = True
+    routine.__dict__["optimised_alone"] = True
     return routine
 
 

@@ -117,9 +117,13 @@ def test_every_primitive_has_a_cuda_version():
 
     functions = {name for name, _ in inspect.getmembers(lanes, inspect.isfunction)}
 
-    assert functions - {"inlined", "merged", "any_order", "crowded", "__annotate__"} == set(
-        PRIMITIVES
-    )
+    assert functions - {
+        "inlined",
+        "optimised_alone",
+        "any_order",
+        "crowded",
+        "__annotate__",
+    } == set(PRIMITIVES)
 
 
 def small_study(engine, **options):

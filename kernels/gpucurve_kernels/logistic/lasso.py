@@ -24,7 +24,6 @@ from gpucurve_kernels.lanes import (
     int32,
     lane,
     max_of_lanes,
-    merged,
     sum_of_lanes,
     sync,
     team,
@@ -128,7 +127,6 @@ def lasso_directions(
             numbers[PENALTY_CURVATURE], numbers[FIRST_STEP], numbers[LONGEST_STEP] = ZERO, ONE, ONE
 
 
-@merged
 def measure_violations(state: State, fit: int, factors: Array) -> tuple[Scalar, Scalar]:
     """Return the worst violation of optimality, and the largest gradient.
 
@@ -151,7 +149,6 @@ def measure_violations(state: State, fit: int, factors: Array) -> tuple[Scalar, 
     return bits_float(max_of_lanes(worst)), bits_float(max_of_lanes(steepest))
 
 
-@merged
 def start_model(state: State, fit: int, factors: Array, least: Scalar, model: Model) -> int:
     """List the intercepts and the coefficients whose violation is over `least`, and count them."""
     members, values, weights, n_members = model.members, model.values, state.weights[fit], 0
@@ -179,7 +176,6 @@ def start_model(state: State, fit: int, factors: Array, least: Scalar, model: Mo
     return n_members
 
 
-@merged
 def sweep(model: Model, n_members: int, moves: Array) -> Scalar:
     """Minimise the model along each coefficient in turn. Return the worst violation that it met."""
     values, worst = model.values, ZERO
@@ -198,7 +194,6 @@ def sweep(model: Model, n_members: int, moves: Array) -> Scalar:
     return worst
 
 
-@merged
 def conjugate_gradients(
     model: Model, n_members: int, aim: Scalar, moves: Array, trial: Array
 ) -> None:
@@ -245,7 +240,6 @@ def conjugate_gradients(
             break
 
 
-@merged
 def write_direction(
     state: State, fit: int, model: Model, n_members: int, moves: Array
 ) -> tuple[Scalar, Scalar]:

@@ -12,7 +12,6 @@ from gpucurve_kernels.lanes import (
     any_order,
     float32,
     lane,
-    merged,
     sum_of_lanes,
     team,
     teams,
@@ -56,7 +55,6 @@ def step_many_logits(state: State, scratch: Array) -> None:
             search(state, fit, scratch[team()])
 
 
-@merged
 def search(state: State, fit: int, scratch: Array | None) -> None:
     """Find a step by the secant method: outwards until the slope turns, and then in between."""
     numbers = state.numbers[fit]

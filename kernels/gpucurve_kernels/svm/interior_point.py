@@ -21,7 +21,6 @@ from gpucurve_kernels.lanes import (
     float64,
     lane,
     max_of_lanes,
-    merged,
     min_of_lanes,
     sum_of_lanes,
     sync,
@@ -103,7 +102,6 @@ def solve_planes(rows: Array, limits: Array, planes: Array, space: Space) -> Non
             sync()
 
 
-@merged
 def start(rows: Array, limit: Array, members: Array, z: Array, state: Array, plane: Array) -> int:
     """Gather the rows that take part, start well inside the bounds, and return their number."""
     n = 0
@@ -129,7 +127,6 @@ def start(rows: Array, limit: Array, members: Array, z: Array, state: Array, pla
     return n
 
 
-@merged
 def solve(z: Array, n: int, state: Array, normal: Array, d_plane: Array, plane: Array) -> None:
     infeasibility = 1.0
     for _ in range(MAX_STEPS):
@@ -171,7 +168,6 @@ def gap_after(length: float, n: int, state: Array) -> float:
     return sum_of_lanes(gap)
 
 
-@merged
 def build_normal(z: Array, n: int, state: Array, normal: Array) -> None:
     """Factorise this step's normal equations, and set the products' targets to zero."""
     alpha, room, stiffness = state[ALPHA], state[ROOM], state[STIFFNESS]
@@ -232,7 +228,6 @@ def slack_directions(
     return float64(bits_float(max_of_lanes(steepest)))
 
 
-@merged
 def adjust_intercept(signs: Array, n: int, state: Array, plane: Array) -> None:
     """Apply `choose_intercept` between the nearest intercepts at which a row crosses its margin."""
     low, high, signed_costs = -math.inf, math.inf, state[WORK, :n]

@@ -19,7 +19,6 @@ from gpucurve_kernels.lanes import (
     float64,
     int32,
     lane,
-    merged,
     sum_of_lanes,
 )
 from gpucurve_kernels.trees.bins import Binned
@@ -137,7 +136,6 @@ def differentiate(
     return extra_bits, int32(min(LEAST_HESSIAN * hessian_unit, 2.0**30) + 1), n_used
 
 
-@merged
 def grow(
     binned: Binned,
     subset: int,
@@ -222,7 +220,6 @@ def set_leaf(
     leaf[N_ROWS], leaf[NODE] = n_rows, node
 
 
-@merged
 def find_splits(
     new: int,
     old: int,

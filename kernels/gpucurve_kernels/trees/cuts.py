@@ -6,7 +6,7 @@ might, a short block of cuts is scored at once, in loops that vectorise.
 """
 
 from gpucurve_kernels.bits import at, halves, x_log2_x
-from gpucurve_kernels.lanes import Array, Scalar, float32, inlined, int32, lane, merged
+from gpucurve_kernels.lanes import Array, Scalar, float32, inlined, int32, lane
 from gpucurve_kernels.trees.screening import next_cut_many_classes, next_cut_two_classes
 from gpucurve_kernels.trees.space import TIED, Node, Space
 
@@ -46,7 +46,6 @@ def best_cut(
         cut += n_cuts - 1
 
 
-@merged
 def fill_block(
     column: Array,
     rows: Array,

@@ -11,7 +11,6 @@ from gpucurve_kernels.lanes import (
     inlined,
     int64,
     lane,
-    merged,
     sum_of_lanes,
     sync,
 )
@@ -35,7 +34,6 @@ from gpucurve_kernels.trees.space import (
 from gpucurve_kernels.trees.splits import by_gain, by_gain_ratio, fewest_rows_in_branch
 
 
-@merged
 def grow(
     columns: Array,
     order: Array,

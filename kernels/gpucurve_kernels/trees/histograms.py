@@ -27,6 +27,7 @@ from gpucurve_kernels.lanes import (
     lane,
     max_of_lanes,
     min_of_lanes,
+    optimised_alone,
     sync,
 )
 
@@ -88,6 +89,7 @@ def add_rows(counts: Array, places: Array, n_features: int, rows: Array, packed:
     sync()
 
 
+@optimised_alone
 def accumulate(counts: Array, cells: Array, of_parent: Array) -> None:
     """Move `counts` into a leaf's cumulative `cells`, and leave its sibling's in `of_parent`.
 

@@ -16,7 +16,6 @@ from gpucurve_kernels.lanes import (
     int64,
     lane,
     max_of_lanes,
-    merged,
     sum_of_lanes,
     sync,
 )
@@ -38,7 +37,6 @@ SLACK = 0.1 + 1e-6  # errors by which the simpler tree may be worse
 NEW, CHILDREN_PRUNED = 0, 1
 
 
-@merged
 def prune(
     columns: Array,
     n_rows: int,

@@ -8,7 +8,7 @@ before the cut, and return the first later cut whose gain might exceed `bar`, or
 import math
 
 from gpucurve_kernels.bits import at, halves
-from gpucurve_kernels.lanes import Array, int64, merged
+from gpucurve_kernels.lanes import Array, int64
 from gpucurve_kernels.trees.space import Node, Space
 
 
@@ -24,7 +24,6 @@ def two_class_terms(totals: Array, total: int) -> tuple[int, float]:
     return int64(2.0**30 * totals[-1] / total), 2.0**30 * tightness
 
 
-@merged
 def next_cut_two_classes(
     rows: Array, cut: int, end: int, bar: float, left: Array, node: Node, packed: Array
 ) -> int:
@@ -41,7 +40,6 @@ def next_cut_two_classes(
     return cut
 
 
-@merged
 def next_cut_many_classes(
     rows: Array, cut: int, end: int, bar: float, left: Array, node: Node, space: Space
 ) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpucurve_kernels.lanes import Array, merged, team
+from gpucurve_kernels.lanes import Array, team
 from gpucurve_kernels.target import Target
 
 # The columns of `Space.nodes`. A node owns the places START to STOP in every feature's rows.
@@ -129,7 +129,6 @@ def allocate(
     return n_teams, Space(**arrays)
 
 
-@merged
 def own_space(spaces: Space) -> Space:
     """Return this team's share of what `allocate` made."""
     s, me = spaces, team()

@@ -14,7 +14,6 @@ from gpucurve_kernels.lanes import (
     int64,
     lane,
     max_of_lanes,
-    merged,
     sync,
 )
 from gpucurve_kernels.trees.cuts import best_cut, entropy_terms
@@ -22,7 +21,6 @@ from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
 from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
 
 
-@merged
 def by_gain(
     columns: Array, least: float, node: Node, space: Space, n_codes: Array, mixed: Mixed | None
 ) -> tuple[int, int]:
@@ -51,7 +49,6 @@ def by_gain(
     return LEAF, 0
 
 
-@merged
 def by_gain_ratio(
     columns: Array,
     tied: Array,
@@ -129,7 +126,6 @@ def allowed_cuts(rows: Array, weights: Array, least: float) -> tuple[int, int]:
     return first, last + 1
 
 
-@merged
 def count_cuts(column: Array, rows: Array, first: int, end: int) -> int:
     """Count the cuts in a range that fall between different values."""
     count = 0
