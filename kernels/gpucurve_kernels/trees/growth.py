@@ -15,9 +15,9 @@ from gpucurve_kernels.lanes import (
     sync,
 )
 from gpucurve_kernels.trees.branches import LARGEST, count_branches
+from gpucurve_kernels.trees.cuts import two_class_terms
 from gpucurve_kernels.trees.mixed import Mixed, impurity_of, partition_among_children
 from gpucurve_kernels.trees.rows import midpoint
-from gpucurve_kernels.trees.screening import two_class_terms
 from gpucurve_kernels.trees.space import (
     CHILD,
     DEPTH,

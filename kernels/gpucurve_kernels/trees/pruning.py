@@ -50,7 +50,7 @@ def prune(
     """Prune the tree in `space`."""
     nodes, stack, tallies, errors = space.nodes, space.stack, space.tallies, space.errors
     rows, confidence, deviate = space.rows[0, 0], rules.confidence, rules.deviate
-    tally_leaves(columns, n_rows, labels, weights, space, n_codes)
+    tally_leaves(columns, n_rows, labels, weights, n_nodes, space, n_codes)
     if lane() == 0:
         collapse(n_nodes, nodes, tallies, errors, n_codes)
         stack[0], nodes[0, STAGE] = 0, NEW
@@ -66,24 +66,22 @@ def prune(
             depth += count_branches(feature, n_codes)
             continue
 
-        own_rows, spare = rows[nodes[node, START] : nodes[node, STOP]], stack[depth:]
-        tally_rows(own_rows, labels, weights, tallies[node])
+        if feature == LEAF:
+            tally_rows(rows[nodes[node, START] : nodes[node, STOP]], labels, weights, tallies[node])
+        else:
+            add_up(tallies[first : first + count_branches(feature, n_codes)], tallies[node])
         as_leaf = expected_errors(tallies[node], confidence, deviate)
         if lane() == 0:
             nodes[node, LABEL], errors[node] = heaviest(tallies[node]), as_leaf
         if feature != LEAF:
-            as_tree, as_branch, largest, most = 0.0, 0.0, int64(first), 0.0
+            as_tree, largest, most = 0.0, int64(first), 0.0
             for child in range(first, first + count_branches(feature, n_codes)):
                 as_tree += errors[child]
                 if total(tallies[child]) > most - 1e-6:
                     largest, most = child, total(tallies[child])
-            n_found = tally_subtree(
-                largest, columns, own_rows, labels, weights, spare, space, n_codes
+            as_branch = errors_if_raised(
+                node, largest, columns, labels, weights, rules, space, n_codes
             )
-            for place in range(lane(), n_found, LANES):
-                if nodes[spare[place], FEATURE] == LEAF:
-                    as_branch += expected_errors(tallies[spare[place]], confidence, deviate)
-            as_branch = sum_of_lanes(as_branch)
             if as_leaf < min(as_tree, as_branch) + SLACK:
                 if lane() == 0:
                     nodes[node, FEATURE] = LEAF
@@ -117,15 +115,28 @@ def pass_rows_to_children(
 
 
 def tally_leaves(
-    columns: Array, n_rows: int, labels: Array, weights: Array, space: Space, n_codes: Array | None
+    columns: Array,
+    n_rows: int,
+    labels: Array,
+    weights: Array,
+    n_nodes: int,
+    space: Space,
+    n_codes: Array | None,
 ) -> None:
     """Tally the rows with weight at the leaves, and list them in ``space.rows[0, 0]``."""
     rows, n_used = space.rows[0, 0], 0
+    sync()
     for row in range(n_rows if lane() == 0 else 0):
         rows[n_used] = row
         n_used += weights[row] > 0
-    used = rows[: max_of_lanes(n_used)]
-    tally_subtree(int64(0), columns, used, labels, weights, space.stack, space, n_codes)
+    for node in range(lane(), n_nodes, LANES):
+        clear(space.tallies[node])
+    sync()
+    for place in range(lane(), max_of_lanes(n_used), LANES):
+        row = rows[place]
+        leaf = leaf_of(0, columns, row, space.nodes, space.thresholds, n_codes)
+        add_to(space.tallies[leaf], labels[row], weights[row])
+    sync()
 
 
 def collapse(
@@ -137,7 +148,8 @@ def collapse(
         if nodes[node, FEATURE] == LEAF:
             errors[node] = total(tally) - tally[heaviest(tally)]
             continue
-        tally[:] = errors[node] = 0.0
+        clear(tally)
+        errors[node] = 0.0
         for child in range(first, first + count_branches(nodes[node, FEATURE], n_codes)):
             errors[node] += errors[child]
             for label in range(len(tally)):
@@ -146,37 +158,55 @@ def collapse(
             nodes[node, FEATURE] = LEAF
 
 
-def tally_subtree(
-    root: int,
+def errors_if_raised(
+    node: int,
+    branch: int,
     columns: Array,
-    rows: Array,
     labels: Array,
     weights: Array,
-    found: Array,
+    rules: Rules,
     space: Space,
     n_codes: Array | None,
-) -> int:
-    """Tally rows at the leaves of a subtree. List its nodes in `found`, and return their number."""
-    nodes = space.nodes
-    n_found = place = 0
+) -> float:
+    """Return the errors expected of a pruned branch, if it were given all its parent's rows.
+
+    Its own rows are tallied already, so only the others go down it. One of the rows that reach a
+    leaf leaves its number in the leaf's STAGE, and has the leaf's errors worked out anew.
+    """
+    nodes, rows, reached = space.nodes, space.rows[0, 0], space.rows[1, 0]
+    start, skipped = int64(nodes[node, START]), int64(nodes[branch, START])
+    n_skipped = nodes[branch, STOP] - skipped
+    stop, change = nodes[node, STOP] - n_skipped, 0.0
+    for place in range(start + lane(), stop, LANES):
+        row = rows[place if place < skipped else place + n_skipped]
+        leaf = leaf_of(branch, columns, row, nodes, space.thresholds, n_codes)
+        reached[place], nodes[leaf, STAGE] = leaf, place
+        add_to(space.arrivals[leaf], labels[row], weights[row])
     sync()
-    if lane() == 0:
-        found[0], n_found = root, 1
-    while place < n_found:
-        node = found[place]
-        space.tallies[node] = 0.0
-        if nodes[node, FEATURE] != LEAF:
-            for branch in range(count_branches(nodes[node, FEATURE], n_codes)):
-                found[n_found] = nodes[node, CHILD] + branch
-                n_found += 1
-        place += 1
+    for place in range(start + lane(), stop, LANES):
+        leaf = reached[place]
+        if nodes[leaf, STAGE] == place:
+            tally = space.arrivals[leaf]
+            for label in range(len(tally)):
+                tally[label] += space.tallies[leaf, label]
+            change += expected_errors(tally, rules.confidence, rules.deviate) - space.errors[leaf]
+            clear(tally)
     sync()
-    for place in range(lane(), len(rows), LANES):
-        row = rows[place]
-        leaf = leaf_of(root, columns, row, nodes, space.thresholds, n_codes)
-        add_to(space.tallies[leaf], labels[row], weights[row])
+    return space.errors[branch] + sum_of_lanes(change)
+
+
+def add_up(of_children: Array, tally: Array) -> None:
+    for label in range(lane(), len(tally), LANES):
+        weight = 0.0
+        for child in range(len(of_children)):
+            weight += of_children[child, label]
+        tally[label] = weight
     sync()
-    return max_of_lanes(n_found)
+
+
+def clear(tally: Array) -> None:
+    for label in range(len(tally)):
+        tally[label] = 0.0
 
 
 def tally_rows(rows: Array, labels: Array, weights: Array, tally: Array) -> None:

@@ -83,7 +83,7 @@ def fit_and_predict(
         if rules.confidence and n_nodes > 1:
             prune(columns[subset], n_rows, label, weight, n_nodes, rules, space, None)
         if labelling < n_scored:
-            tally_leaves(columns[subset], n_rows, label, weight, space, None)
+            tally_leaves(columns[subset], n_rows, label, weight, n_nodes, space, None)
         sync()
         for row in range(lane(), n_test[subset], LANES):
             leaf = leaf_of(0, test[subset], row, space.nodes, space.thresholds, None)

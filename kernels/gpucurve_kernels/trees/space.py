@@ -13,7 +13,6 @@ from gpucurve_kernels.target import Target
 FEATURE, CHILD, LABEL, START, STOP, SIDE, STAGE, DEPTH = range(8)
 LEAF = -1
 
-BLOCK_CUTS = 16
 TIED = 1e-6  # gains this close are equal, as in Weka's J48
 
 
@@ -40,7 +39,7 @@ class Node(NamedTuple):
 
     `total` is their weight, on a scale where a weight of 1 is `unit`. `impurity` is their entropy
     in bits, or their variance in some mixed tables. `share` and `tightness` come from
-    `screening.two_class_terms`.
+    `cuts.two_class_terms`.
     """
 
     rows: Array
@@ -73,12 +72,14 @@ class Space(NamedTuple):
         The current node's class weights, and their reciprocals.
     left : (n_lanes, n_classes)
         The class weights before a cut.
-    block, remaining : (n_lanes, n_classes + 1, BLOCK_CUTS) and (n_lanes, BLOCK_CUTS)
-        Scratch space for the module `cuts`.
+    block, terms : (n_lanes, 3, n_entries) and (n_lanes, 2, n_entries)
+        Scratch space for the module `cuts`, whose blocks are longer with more classes.
     gains, ratios, cuts : (n_features,)
         Each feature's best cut.
     tallies, errors : (n_nodes, n_classes) and (n_nodes,)
         For pruning: class weights, and the errors expected of each subtree.
+    arrivals : (n_nodes, n_classes)
+        The class weights that a leaf would gain if its branch were raised; 0 between uses.
     """
 
     nodes: Array
@@ -93,18 +94,20 @@ class Space(NamedTuple):
     inverses: Array
     left: Array
     block: Array
-    remaining: Array
+    terms: Array
     gains: Array
     ratios: Array
     cuts: Array
     tallies: Array
     errors: Array
+    arrivals: Array
 
 
 def allocate(
     target: Target, n_trees: int, n_rows: int, n_features: int, n_classes: int, n_nodes: int
 ) -> tuple[int, Space]:
     """Return the number of teams to launch, and their space."""
+    n_entries = 8 * (n_classes + 3)
     n_teams, arrays = target.scratch(
         n_trees,
         nodes=(np.int32, n_nodes, DEPTH + 1),
@@ -118,13 +121,14 @@ def allocate(
         totals=(np.int64, n_classes),
         inverses=(np.float64, n_classes),
         left=(np.int64, target.lanes, n_classes),
-        block=(np.int32, target.lanes, n_classes + 1, BLOCK_CUTS),
-        remaining=(np.float32, target.lanes, BLOCK_CUTS),
+        block=(np.int32, target.lanes, 3, n_entries),
+        terms=(np.float32, target.lanes, 2, n_entries),
         gains=(np.float64, n_features),
         ratios=(np.float64, n_features),
         cuts=(np.int32, n_features),
         tallies=(np.float64, n_nodes, n_classes),
         errors=(np.float64, n_nodes),
+        arrivals=(np.float64, n_nodes, n_classes),
     )
     return n_teams, Space(**arrays)
 
@@ -135,5 +139,5 @@ def own_space(spaces: Space) -> Space:
     return Space(
         s[0][me], s[1][me], s[2][me], s[3][me], s[4][me], s[5][me], s[6][me], s[7][me],
         s[8][me], s[9][me], s[10][me], s[11][me], s[12][me], s[13][me], s[14][me], s[15][me],
-        s[16][me], s[17][me],
+        s[16][me], s[17][me], s[18][me],
     )  # fmt: skip

@@ -16,7 +16,7 @@ from gpucurve_kernels.lanes import (
     max_of_lanes,
     sync,
 )
-from gpucurve_kernels.trees.cuts import best_cut, entropy_terms
+from gpucurve_kernels.trees.cuts import best_cut, count_cuts, entropy_terms
 from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
 from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
 
@@ -124,11 +124,3 @@ def allowed_cuts(rows: Array, weights: Array, least: float) -> tuple[int, int]:
     while weight < enough and last > 0:
         weight, last = weight + weights[rows[at(last - 1)]], last - 1
     return first, last + 1
-
-
-def count_cuts(column: Array, rows: Array, first: int, end: int) -> int:
-    """Count the cuts in a range that fall between different values."""
-    count = 0
-    for cut in range(first, end):
-        count += column[rows[at(cut - 1)]] < column[rows[at(cut)]]
-    return count
