@@ -16,7 +16,7 @@ from gpucurve_kernels.target import CPU, Target
 
 # In seconds of one core. A stack is long enough to hide Python and short enough to share out
 # evenly. A crash loses a running task, so tasks are short, unless one fit is long by itself.
-STACK_SECONDS, LONGEST_SECONDS = 0.04, 5.0
+STACK_SECONDS, LONGEST_SECONDS = 0.1, 5.0
 
 # A GPU gets through this much work of one core in a second or less. Its stacks are longer only
 # where they would otherwise have too few fits to fill it.

@@ -70,10 +70,9 @@ class Target:
 
         NumPy's do not, so that each vector that a kernel loads would span two lines.
         """
-        n_bytes = np.dtype(kind).itemsize * math.prod(shape)
-        if self.xp is not np or n_bytes < 2**14:
+        if self.xp is not np or (size := math.prod(shape)) < 2**12:
             return self.xp.zeros(shape, kind)
-        memory = np.zeros(n_bytes + CACHE_LINE, np.uint8)
+        memory = np.zeros(np.dtype(kind).itemsize * size + CACHE_LINE, np.uint8)
         return np.ndarray(shape, kind, memory, offset=-memory.ctypes.data % CACHE_LINE)
 
     def scratch(self, n_tasks: int, **layouts: tuple[Any, ...]) -> tuple[int, dict[str, Array]]:
@@ -81,10 +80,10 @@ class Target:
 
         Each layout is a dtype followed by the shape of one team's array.
         """
-        n_bytes = sum(
-            np.dtype(kind).itemsize * math.prod(shape) for kind, *shape in layouts.values()
-        )
-        n_teams = self.n_teams(n_tasks, n_bytes)
+        n_teams = self.n_teams(n_tasks)
+        if n_teams > 1:
+            n_bytes = (np.dtype(kind).itemsize * math.prod(it) for kind, *it in layouts.values())
+            n_teams = self.n_teams(n_tasks, sum(n_bytes))
         while True:
             try:
                 return n_teams, {
