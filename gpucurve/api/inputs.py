@@ -1,6 +1,7 @@
 """Make a dataset of whatever a user gives: arrays, a table, a manifest or a cohort file."""
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.data.device_arrays import on_host
 from gpucurve.errors import InputError
 from gpucurve.features.options import ImageOptions, NewImageOptions, PoolingOptions
-from gpucurve.features.pooling import pooled, without_empty_spreads
+from gpucurve.features.pooling import pooled, unpooled_names, without_empty_spreads
 from gpucurve.io.tables.audit import audited
 from gpucurve.io.tables.options import FeatureColumns, GivenSites, RoleOptions
 from gpucurve.io.tables.ready_made import with_cases, with_roles, with_sites
@@ -46,11 +47,13 @@ def read_input(
     """Read the input. Of a large cohort, enough is kept to draw `n_rows` from each patient.
 
     With `check_rows`, patients are refused if their features show that some are one patient.
-    With `like`, images are measured and rows are pooled as that model's were.
+    With `like`, columns are chosen, images are measured and rows are pooled as that model's were.
     """
     roles, columns = given.read(RoleOptions), given.read(FeatureColumns)
     images, sites = given.read(ImageOptions), on_host(given.read(GivenSites).sites)
     per = like.settings.get("per", "row") if like else given.read(PoolingOptions).per
+    names: Sequence[str] = like.feature_names if like else ()
+    names = names if per == "row" else unpooled_names(names)
 
     def as_classified(dataset: Dataset) -> Dataset:
         dataset = pooled(dataset, per)
@@ -76,7 +79,9 @@ def read_input(
     if not isinstance(X, str | os.PathLike | Dataset):
         _refuse_options("arrays", images, RoleOptions(labels=roles.labels, encoding=roles.encoding))
         arrays = on_host(X), on_host(y), on_host(patients)
-        dataset = dataset_from_arrays(*arrays, roles, columns, sites=sites, check_rows=check_rows)
+        dataset = dataset_from_arrays(
+            *arrays, roles, columns, sites=sites, feature_names=names, check_rows=check_rows
+        )
         if per not in (None, "row") and hasattr(X, "iloc"):
             dataset = with_cases(dataset, frame_of_dataframe(X))
         return Input(audited(as_classified(dataset)))
@@ -119,7 +124,7 @@ def read_input(
         return Input(audited(_sample(cohort, n_rows, seed)), cohort)
     _refuse_options(f"the feature table {path}", images)
     table = join_labels(table, roles)
-    dataset = dataset_from_table(table, roles, columns, check_rows=check_rows)
+    dataset = dataset_from_table(table, roles, columns, feature_names=names, check_rows=check_rows)
     if per in (None, "row"):
         return Input(audited(dataset, table.row))
     return Input(audited(as_classified(with_cases(dataset, table))))

@@ -1,5 +1,6 @@
 """One trained model's predictions on a labelled cohort, summed by patient."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,6 +50,11 @@ class ModelCounts:
             )
             levels.append((inside, outside))
         return cls(confusion, levels)
+
+    @functools.cached_property
+    def labels(self) -> list[int]:
+        """The classes that these patients have."""
+        return np.flatnonzero(self.confusion.sum(axis=(0, 2))).tolist()
 
     def of_patients(self, places: np.ndarray) -> Self:
         levels = [(inside[places], outside[places]) for inside, outside in self.levels]

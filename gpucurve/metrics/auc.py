@@ -42,8 +42,8 @@ class Auc(Metric):
 
     def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
         aucs = []
-        for pair in (it for it in tested.levels if it[0].sum()):
-            inside, outside = (draws @ side for side in pair)
+        for label in tested.labels:
+            inside, outside = (draws @ side for side in tested.levels[label])
             ordered = (inside * (outside.cumsum(axis=1) - outside / 2)).sum(axis=1)
             aucs.append(ordered / (inside.sum(axis=1) * outside.sum(axis=1)))
         return (1 - np.mean(aucs, axis=0)).clip(0, 1)

@@ -31,7 +31,7 @@ class ErrorRate(Metric):
 
     def of_model(self, tested: ModelCounts, draws: np.ndarray) -> np.ndarray:
         confusion = tested.pooled(draws)
-        n_needed = max(np.count_nonzero(tested.confusion.sum(axis=(0, 2))), 2)
+        n_needed = max(len(tested.labels), 2)
         has_all = np.count_nonzero(confusion.sum(axis=2), axis=1) == n_needed
         return np.where(has_all | (not self.balances_classes), self.of_confusion(confusion), np.nan)
 

@@ -2,8 +2,9 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -11,8 +12,15 @@ from scipy.special import stdtrit
 from gpucurve.data.model_counts import ModelCounts
 from gpucurve.metrics.metric import Metric
 
-N_RESAMPLES, CELLS_AT_ONCE = 1000, 2**22
-type LossOf = Callable[[ModelCounts, np.ndarray], np.ndarray]
+N_RESAMPLES, CELLS_AT_ONCE = 1000, 2**20
+
+
+class _Statistic(NamedTuple):
+    """A loss, and the number of patients in the smallest group that it rests on."""
+
+    loss_of: Callable[[ModelCounts, np.ndarray], np.ndarray]
+    n_patients: int
+    higher_is_better: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,49 +49,59 @@ class Bootstrap:
         """Estimate each metric that these patients' classes allow."""
         with_class = np.count_nonzero(self.exact.confusion.sum(axis=2), axis=0)
         n_rarest, n_patients = int(with_class[with_class > 0].min()), len(self.exact.confusion)
-        found = {
-            it.name: self._estimate(
-                it.of_model, n_rarest if it.balances_classes else n_patients, it.higher_is_better
-            )
-            for it in metrics
-        }
-        return {name: estimate for name, estimate in found.items() if estimate}
+        return self._estimates(
+            {
+                it.name: _Statistic(
+                    it.of_model,
+                    n_rarest if it.balances_classes else n_patients,
+                    it.higher_is_better,
+                )
+                for it in metrics
+            }
+        )
 
     def rates(self, label: int) -> dict[str, Estimate]:
         """Estimate the sensitivity and the specificity for one class against the rest."""
         is_inside = np.arange(self.exact.confusion.shape[1]) == label
-        found = {
-            name: self._estimate(
-                functools.partial(_share_leaving, classes=classes),
-                int(np.count_nonzero(self.exact.confusion[:, classes].sum(axis=(1, 2)))),
-                higher_is_better=True,
-            )
-            for name, classes in (("sensitivity", is_inside), ("specificity", ~is_inside))
-        }
-        return {name: estimate for name, estimate in found.items() if estimate}
+        return self._estimates(
+            {
+                name: _Statistic(
+                    functools.partial(_share_leaving, classes=classes),
+                    int(np.count_nonzero(self.exact.confusion[:, classes].sum(axis=(1, 2)))),
+                    higher_is_better=True,
+                )
+                for name, classes in (("sensitivity", is_inside), ("specificity", ~is_inside))
+            }
+        )
 
-    def _estimate(self, loss_of: LossOf, n_telling: int, higher_is_better: bool) -> Estimate | None:
-        """`n_telling` is the number of patients in the smallest group that the loss rests on."""
+    def _estimates(self, statistics: Mapping[str, _Statistic]) -> dict[str, Estimate]:
+        """Estimate those of the statistics that have a value, all from the same resamples."""
+        once, estimates = np.ones((1, len(self.exact.confusion))), {}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            loss = loss_of(self.exact, np.ones((1, len(self.exact.confusion)))).item()
-            if not np.isfinite(loss):
-                return None
-            variance = float(np.nanvar(self._resampled(loss_of)))
-        variance *= n_telling / max(n_telling - 1, 1)  # resampling understates it by this much
-        value = 1 - loss if higher_is_better else loss
-        low, high = score_interval(value, variance, n_telling, self.confidence)
-        return Estimate(value=value, low=low, high=high)
+            losses = [it.loss_of(self.exact, once).item() for it in statistics.values()]
+            resampled = [
+                [it.loss_of(self.coarse, draws) for it in statistics.values()]
+                for draws in self._resamples()
+            ]
+            variances = np.nanvar(np.hstack(resampled), axis=1).tolist()
+        for (name, own), loss, variance in zip(statistics.items(), losses, variances, strict=True):
+            if np.isfinite(loss):
+                value, n_patients = 1 - loss if own.higher_is_better else loss, own.n_patients
+                variance *= n_patients / max(n_patients - 1, 1)  # resampling understates it so
+                low, high = score_interval(value, variance, n_patients, self.confidence)
+                estimates[name] = Estimate(value=value, low=low, high=high)
+        return estimates
 
-    def _resampled(self, loss_of: LossOf) -> np.ndarray:
+    def _resamples(self) -> Iterator[np.ndarray]:
+        """Yield each patient's number of copies, (n_resamples, n_patients), a few at a time."""
         n_patients = len(self.exact.confusion)
-        n_at_once = int(np.clip(CELLS_AT_ONCE // n_patients, 1, N_RESAMPLES))
-        losses = []
-        for _ in range(N_RESAMPLES // n_at_once):
+        step = max(CELLS_AT_ONCE // n_patients, 1)
+        for start in range(0, N_RESAMPLES, step):
+            n_at_once = min(step, N_RESAMPLES - start)
             drawn = self.rng.integers(n_patients, size=(n_at_once, n_patients))
             drawn += n_patients * np.arange(n_at_once)[:, None]
-            draws = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-            losses.append(loss_of(self.coarse, draws.astype(float)))
-        return np.concatenate(losses)
+            copies = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+            yield copies.astype(float, order="F")  # the order in which sparse products need them
 
 
 def score_interval(

@@ -8,7 +8,8 @@ import numpy as np
 
 from gpucurve.io.tables.categories import normalise_id
 
-# One ID in this many matches by chance. So trying every possible ID does not yield the patients.
+# One ID in this many matches by chance. That hides the patients among millions of possible IDs,
+# though not among a few hundred.
 IDS_A_MATCH = 2048
 
 
@@ -49,7 +50,7 @@ class Fingerprints(NamedTuple):
         return np.isin(self._short_hashes(ids), self.ids)
 
     def by_patient(self, rows: np.ndarray, patients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the hashes of each patient's distinct rows, in order, and whose each is."""
+        """Return the hashes of each patient's distinct rows, in order, and the patient of each."""
         pairs = np.stack([_hashes(rows, self.salt.tobytes()), patients.astype(np.uint64)], axis=1)
         hashes, owners = np.unique(pairs, axis=0).T
         return hashes, owners.astype(np.intp)

@@ -13,6 +13,7 @@ from gpucurve.models.fingerprints import IDS_A_MATCH, Fingerprints
 from gpucurve.models.model import Model
 
 BEYOND_CHANCE = 0.002
+FEWEST_COMPARED, MOST_COMPARED = 20, 200  # rows, to tell how finely they are measured
 OTHERWISE = f"If they are other patients, give {keyword('new_patients', True)}."
 
 
@@ -47,8 +48,10 @@ def check_other_patients(
     known: Fingerprints, rows: np.ndarray, cohort: Dataset, are_new: bool
 ) -> None:
     """Refuse a cohort that shares rows or IDs with the training set. `are_new` settles a doubt."""
-    patients, p_value = _shared_rows(known, rows, cohort.patient_index)
-    if len(patients) and (p_value < BEYOND_CHANCE or (p_value < 1 and not are_new)):
+    patients, p_value, others_repeat = _shared_rows(known, rows, cohort.patient_index)
+    # Uniform parts of images are equal too, however finely they are measured.
+    is_doubtful = not others_repeat or (cohort.coordinates is None and _are_finely_measured(rows))
+    if len(patients) and (p_value < BEYOND_CHANCE or (is_doubtful and not are_new)):
         names = listing((cohort.patient_names[it] for it in patients), 3)
         remedy = "" if p_value < BEYOND_CHANCE else f" {OTHERWISE}"
         raise InputError(
@@ -69,11 +72,11 @@ def check_other_patients(
 
 def _shared_rows(
     known: Fingerprints, rows: np.ndarray, patients: np.ndarray
-) -> tuple[np.ndarray, float]:
+) -> tuple[np.ndarray, float, bool]:
     """Return the patients who have a training row, and the chance of that being a coincidence.
 
     Discrete features repeat between patients anyway. Of the rows that exactly two patients have,
-    a known share would then span both sets. The chance is 1 if no more than usual do.
+    a known share would then span both sets. The last value says whether any such row does not.
     """
     hashes, owners = known.by_patient(rows, patients)
     values, places, n_owners = np.unique(
@@ -84,5 +87,11 @@ def _shared_rows(
     n_pairs, n_spanning = int((n_owners == 2).sum()), int(spans.sum())
     usual = 2 * len(known.hashes) * len(hashes) / (len(places) * (len(places) - 1))
     p_value = float(bdtrc(n_spanning - 1, n_pairs, usual)) if n_spanning else 1
-    is_doubtful = p_value < BEYOND_CHANCE or n_spanning == n_pairs
-    return np.unique(owners[spans]), p_value if is_doubtful else 1
+    return np.unique(owners[spans]), p_value, n_spanning < n_pairs
+
+
+def _are_finely_measured(rows: np.ndarray) -> bool:
+    """Whether two features each tell nearly all rows apart, so that no two agree by chance."""
+    distinct = np.unique(np.nan_to_num(rows[:MOST_COMPARED]), axis=0)
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(distinct, axis=0), axis=0), axis=0)
+    return np.count_nonzero(n_values >= 0.9 * max(len(distinct), FEWEST_COMPARED)) >= 2

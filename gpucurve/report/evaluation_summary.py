@@ -37,6 +37,7 @@ class EvaluationSummary:
     classes: dict[str, dict[str, Estimate]]
     sites: dict[str, AtSite]
     curves: dict[str, ClassCurves]
+    absent_classes: list[str]
     balance: list[ClassBalance]
     is_overlap_checked: bool
     notes: list[str]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,10 +58,11 @@ class Evaluation(Mapping[str, Estimate]):
         whole = Bootstrap(exact, coarse, confidence, stream(seed, Purpose.BOOTSTRAP))
         has_masks = model.threshold is not None
         metrics = [it for it in METRICS.values() if not it.refusal(has_masks)]
+        n_rows = np.bincount(labels, minlength=len(model.class_names))
         shown = {
             name: label
             for label, name in enumerate(model.class_names)
-            if (label > 0 or len(model.class_names) > 2) and (labels == label).any()
+            if label > 0 or len(model.class_names) > 2
         }
         sites = np.array([]) if cohort.sites is None else cohort.sites[first_rows]
         self.found = EvaluationSummary(
@@ -80,8 +82,9 @@ class Evaluation(Mapping[str, Estimate]):
             curves={
                 name: _curves(coarse, label, scored.probabilities[label], labels, cohort.weights)
                 for name, label in shown.items()
-                if (labels != label).any()
+                if 0 < n_rows[label] < len(labels)
             },
+            absent_classes=[*compress(model.class_names, n_rows == 0)],
             balance=cohort.balance(),
             is_overlap_checked=model.fingerprints is not None,
             notes=[note.shareable for note in cohort.notes if note.shareable],

@@ -128,6 +128,37 @@ def test_a_training_row_is_refused_under_any_name(model, training):
         gpucurve.evaluate(model, many, new_patients=True)
 
 
+def test_a_copy_within_the_cohort_does_not_excuse_training_rows(model, training):
+    new = frame_of(*table(30, seed=1), first=100)
+    cohort = pd.concat([new, new[:1].assign(patient="Q"), training[:4].assign(patient=[*"WXYZ"])])
+
+    with pytest.raises(gpucurve.InputError, match=r"shares rows .* 4 patients"):
+        gpucurve.evaluate(model, cohort)
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_the_model_says_which_columns_are_read(training, is_saved, tmp_path):
+    training = training.assign(sex=[*"FMMF"] * 10)
+    model = gpucurve.train(training, columns="*,sex", classifier="logistic:C=1")
+    cohort = frame_of(*table(30, seed=1), first=100).assign(sex="F", psa=["1.2"] * 29 + ["pending"])
+    cohort.to_csv(path := tmp_path / "cohort.csv", index=False)
+
+    found = gpucurve.evaluate(model, path if is_saved else cohort)
+
+    chances = model.predict_proba(np.c_[cohort[[*"abcd"]], [[1, 0]] * 30])[:, 1]
+    assert found["auc"].value == pytest.approx(metrics.roc_auc_score(cohort["label"], chances))
+
+
+def test_a_cohort_of_one_class_gives_its_rate_and_says_what_is_missing(model):
+    cohort = frame_of(*table(60, shift=1, seed=1), first=100).query("label == 0")
+
+    found = gpucurve.evaluate(model, cohort)
+
+    assert [*found] == ["error", "specificity"]
+    assert found["specificity"].value == pytest.approx(np.mean(model.predict(cohort) == "0"))
+    assert "No patient has class 1" in found.summary()["headline"]
+
+
 def test_training_patients_are_refused_by_their_ids(model):
     cohort = frame_of(*table(30, seed=1), first=37)
 

@@ -89,6 +89,8 @@ def read_roles(
     )
     if patients.column is None:
         patients = replace(patients, ids=Categories(tuple(names), np.arange(len(names))))
+    if stated:
+        stated.refuse_if_patients(patients, table.source)
     # DICOM's ID can contradict a column that was named.
     if check_names and DICOM in kinds and patients.suspects.columns:
         against = replace(patients.suspects, columns={DICOM: Identifies.PATIENT})

@@ -10,9 +10,15 @@ from gpucurve.errors import InputError
 from gpucurve.io.tables.categories import read_classes
 from gpucurve.io.tables.frame import Column, Frame
 from gpucurve.io.tables.identifiers import find_identifiers
+from gpucurve.io.tables.named_features import named_features
 from gpucurve.io.tables.options import FeatureColumns, RoleOptions
 from gpucurve.io.tables.patients import find_patients
-from gpucurve.io.tables.selection import covariate_columns, select_features
+from gpucurve.io.tables.selection import (
+    Features,
+    covariate_columns,
+    matching_columns,
+    select_features,
+)
 from gpucurve.io.tables.sites import find_sites, given_sites
 
 
@@ -26,12 +32,13 @@ def assemble(
     sites: Column | None = None,
     taken: Collection[str] = (),
     notes: Sequence[Note] = (),
+    feature_names: Sequence[str] = (),
     check_rows: bool = False,
 ) -> Dataset:
     """Make a dataset. `y`, `patients` and `sites` replace columns. Those `taken` are not features.
 
     Patients whose names are in doubt are always refused. With `check_rows`, so are those whose
-    features are too much alike.
+    features are too much alike. With a model's `feature_names`, no other feature is read.
     """
     label, taken = roles.label, set(taken)
     if y is None:
@@ -54,16 +61,24 @@ def assemble(
         sites=stated.found.codes if stated else None,
         given=patients,
     )
+    if stated:
+        stated.refuse_if_patients(found, frame.source)
     found.check_names()
     # A column that only names the rows is listed among those that are left out.
     if found.column and patients is None and (found.is_grouping or found.column not in kinds):
         taken.add(found.column)
     own_sites, site_notes = stated.of_patients(found.ids, frame.source) if stated else (None, [])
 
-    covariates = covariate_columns(frame, roles.covariates, taken)
-    features = select_features(
-        frame, columns, taken=taken, identifiers=kinds, covariates=covariates
-    )
+    if feature_names and frame.named:
+        as_they_are = matching_columns(frame, "columns", columns.columns)[0]
+        features = Features(
+            named_features(frame, feature_names, as_they_are), (*feature_names,), []
+        )
+    else:
+        covariates = covariate_columns(frame, roles.covariates, taken)
+        features = select_features(
+            frame, columns, taken=taken, identifiers=kinds, covariates=covariates
+        )
     if frame.lines is not None:
         _refuse_totals(frame, features.values)
     dataset = Dataset(

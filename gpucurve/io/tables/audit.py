@@ -30,8 +30,8 @@ def _findings(dataset: Dataset, name_row: Callable[[int], str]) -> list[Note]:
         notes.append(
             Note.public(
                 f"{n_missing:,} of the {features.size:,} feature values are missing or infinite, "
-                f"in {listing(compress(names, missing.any(axis=0)))}. They are imputed from each "
-                "training subset alone.",
+                f"in {listing(compress(names, missing.any(axis=0)))}. They are imputed from the "
+                "training patients alone.",
                 NoteKind.MISSING_VALUES,
             )
         )

@@ -1,6 +1,6 @@
 """Read from a new table the features that a model names."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from gpucurve.io.tables.missing_codes import blank_missing_codes
 from gpucurve.io.tables.numbers import read_numbers
 
 
-def named_features(frame: Frame, names: Sequence[str]) -> np.ndarray:
-    """Return the features side by side. One named like ``sex=F`` is 1 where the column has that."""
+def named_features(frame: Frame, names: Sequence[str], kept: Collection[str] = ()) -> np.ndarray:
+    """Return the features side by side. One named like ``sex=F`` is 1 where the column has that.
+
+    In the `kept` columns, a code such as 999 stays a number.
+    """
     columns = {name: name if name in frame.columns else frame.find(name) for name in names}
     numbers = read_numbers(frame, [column for column in columns.values() if column])
     values, absent = [], []
@@ -27,7 +30,7 @@ def named_features(frame: Frame, names: Sequence[str]) -> np.ndarray:
         raise InputError(
             f"{frame.source} lacks columns that the model uses: {listing(dict.fromkeys(absent))}."
         )
-    return blank_missing_codes(np.array(values, float).T, names, ())[0]
+    return blank_missing_codes(np.array(values, float).T, names, kept)[0]
 
 
 def _empty(frame: Frame, column: str) -> np.ndarray:

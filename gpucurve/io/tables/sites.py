@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,10 +12,14 @@ from gpucurve.io.tables.categories import Categories, categorise, is_determined
 from gpucurve.io.tables.frame import Column, Frame
 from gpucurve.io.tables.identifiers import Identifies, words
 from gpucurve.io.tables.options import NO_COLUMN, is_none
+from gpucurve.io.tables.patients import Patients
 
 UNKNOWN = "unknown"
 # If a larger share of the patients is at several sites, each site probably has its own numbering.
 MOST_MOVED = 0.2
+# Such a column may hold the hospital's ID, or else what the hospital calls the patient.
+ID_OF_EITHER = re.compile(r"(hospital|clinic) ?(id|no|nr|num|number)")
+MANY_SITES = 10
 ANATOMY = re.compile(
     r"((left|right|upper|lower|anterior|posterior|distal|proximal)\b[ _]?)*"
     r"(|head|neck|head (and|&|/) ?neck|brain|lungs?|liver|breast|colon|rectum|c?a?ecum|sigmoid"
@@ -30,10 +34,29 @@ ANATOMY = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Each row's site as it was stated, with -1 for a blank. `column` is None for an array."""
+    """Each row's site as it was stated, with -1 for a blank.
+
+    `column` is None for an array. It `is_guessed` if it was taken for its name alone.
+    """
 
     found: Categories
     column: str | None = None
+    is_guessed: bool = False
+
+    def refuse_if_patients(self, patients: Patients, source: str) -> None:
+        """Refuse a guess that may be the patients. Reports would list them, and tests mix them."""
+        n_sites, n_patients = len(self.found.names), len(patients.ids.names)
+        if not self.is_guessed or n_sites < MANY_SITES:
+            return
+        are_known = patients.is_grouping or patients.is_confirmed
+        if 2 * n_sites > n_patients or (_may_name_patients(self) and not are_known):
+            raise InputError(
+                f"{source}: the column {self.column!r} is named like a site, but has {n_sites:,} "
+                f"values in {len(self.found.codes):,} rows, as patients would. If it holds the "
+                f"patients, give {keyword('patient', self.column)}. If it holds their hospitals, "
+                f"give {keyword('site', self.column)}. If neither, give "
+                f"{keyword('site', NO_COLUMN)}."
+            )
 
     def of_patients(self, patients: Categories, source: str) -> tuple[Categories, list[Note]]:
         """Return each row's site, so that every patient has one, and notes on how that was done.
@@ -102,7 +125,7 @@ def find_sites(
                 f"and they disagree. Name one, as in {keyword('site', found[0].column)}, or give "
                 f"{keyword('site', NO_COLUMN)}."
             )
-    return found[0] if found else None
+    return replace(found[0], is_guessed=True) if found else None
 
 
 def _are_anatomy(sites: Sites) -> bool:
@@ -111,7 +134,9 @@ def _are_anatomy(sites: Sites) -> bool:
     return 2 * sum(bool(ANATOMY.fullmatch(name)) for name in names) > len(names)
 
 
+def _may_name_patients(sites: Sites) -> bool:
+    return bool(ID_OF_EITHER.fullmatch(words(sites.column or "")))
+
+
 def _are_patients(sites: Sites) -> bool:
-    """A "hospital ID" may be what the hospital calls the patient."""
-    is_id = words(sites.column or "") in ("hospital id", "clinic id")
-    return is_id and 2 * len(sites.found.names) > len(sites.found.codes)
+    return _may_name_patients(sites) and 2 * len(sites.found.names) > len(sites.found.codes)

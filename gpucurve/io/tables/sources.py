@@ -1,5 +1,6 @@
 """Make a dataset from a table that was read from a file, or from arrays in memory."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,10 +25,13 @@ def dataset_from_table(
     roles: RoleOptions = DEFAULT_ROLES,
     columns: FeatureColumns = ALL_COLUMNS,
     *,
+    feature_names: Sequence[str] = (),
     check_rows: bool = False,
 ) -> Dataset:
     """Make a dataset from a table. Its features are float64, with NaN for missing values."""
-    return assemble(table, roles, columns, notes=table.notes, check_rows=check_rows)
+    return assemble(
+        table, roles, columns, notes=table.notes, feature_names=feature_names, check_rows=check_rows
+    )
 
 
 def dataset_from_arrays(
@@ -38,6 +42,7 @@ def dataset_from_arrays(
     columns: FeatureColumns = ALL_COLUMNS,
     *,
     sites: Any = None,
+    feature_names: Sequence[str] = (),
     check_rows: bool = False,
 ) -> Dataset:
     """Make a dataset from arrays or a DataFrame, by the same rules as from a table.
@@ -49,6 +54,8 @@ def dataset_from_arrays(
         column, and is never a feature.
     y, patients, sites : array-like, (n_rows,), or str, optional
         Each row's class, patient and site, or the name of the column that holds them.
+    feature_names : sequence of str, optional
+        A model's features, which are then the only ones to be read from a DataFrame.
     check_rows : bool
         Refuse patients whose features are so alike that some must be one patient.
 
@@ -85,6 +92,7 @@ def dataset_from_arrays(
         sites=None if sites is None else vector("sites", sites, X),
         # If one of those is a column of X, that column must not be a feature as well.
         taken=[" ".join(str(v.name).split()) for v in (y, patients, sites) if _is_column_of(X, v)],
+        feature_names=feature_names,
         check_rows=check_rows,
     )
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from gpucurve.errors import counted
 from gpucurve.metrics import METRICS
 from gpucurve.models.estimates import N_RESAMPLES, Estimate
 from gpucurve.report.evaluation_summary import EvaluationSummary
-from gpucurve.report.text.phrases import capitalised, with_and
+from gpucurve.report.text.phrases import capitalised, percent, with_and
 from gpucurve.report.text.tables import Cells
 
 CAPTION = (
@@ -17,18 +18,21 @@ CAPTION = (
 def evaluation_answer(summary: EvaluationSummary) -> list[str]:
     name = summary.metric if summary.metric in summary.metrics else next(iter(summary.metrics))
     paragraphs = [
-        f"On {summary.n_patients:,} patients, the {summary.classifier} model has "
+        f"On {counted(summary.n_patients, 'patient')}, the {summary.classifier} model has "
         f"{_stated(summary, name)}."
     ]
-    scored = {
-        site: it.metrics[name].value for site, it in summary.sites.items() if name in it.metrics
-    }
+    if summary.absent_classes:
+        paragraphs.append(_absence(summary))
+    scored = {site: it for site, it in summary.sites.items() if name in it.metrics}
     if len(scored) > 1:
-        least, most = (pick(scored, key=scored.__getitem__) for pick in (min, max))
-        written = METRICS[name].written
+        least, *_, most = (
+            f"{METRICS[name].written(own.metrics[name].value)} at {site} "
+            f"({counted(own.patients, 'patient')})"
+            for site, own in sorted(scored.items(), key=lambda it: it[1].metrics[name].value)
+        )
         paragraphs.append(
-            f"By site it runs from {written(scored[least])} at {least} to {written(scored[most])} "
-            f"at {most}. The interval holds for these sites, and not for another."
+            f"By site it runs from {least} to {most}. The interval holds for these sites, and not "
+            "for another."
         )
     if not summary.is_overlap_checked:
         paragraphs.append(
@@ -39,10 +43,8 @@ def evaluation_answer(summary: EvaluationSummary) -> list[str]:
 
 
 def evaluation_tables(summary: EvaluationSummary) -> dict[str, Cells]:
-    level, labels = (
-        f"{100 * summary.confidence:g}% interval",
-        {name: capitalised(METRICS[name].label) for name in summary.metrics},
-    )
+    level = f"{percent(summary.confidence)} interval"
+    labels = {name: capitalised(METRICS[name].label) for name in summary.metrics}
     overall = [[labels[name], _cell(name, summary.metrics)] for name in labels]
     rates = "sensitivity", "specificity"
     by_class = [[name, *(_cell(it, own) for it in rates)] for name, own in summary.classes.items()]
@@ -70,6 +72,13 @@ def evaluation_methods(summary: EvaluationSummary) -> str:
         f"{with_and(_stated(summary, name) for name in summary.metrics)}. The intervals are "
         f"Wilson score intervals at the effective sample size, which came from {N_RESAMPLES:,} "
         "bootstrap samples of the patients, with each patient's rows kept together."
+    ) + (f" {_absence(summary)}" if summary.absent_classes else "")
+
+
+def _absence(summary: EvaluationSummary) -> str:
+    absent = " or ".join(summary.absent_classes)
+    return (
+        f"No patient has class {absent}, so these figures do not show whether the model finds it."
     )
 
 
@@ -77,7 +86,7 @@ def _stated(summary: EvaluationSummary, name: str) -> str:
     metric, found = METRICS[name], summary.metrics[name]
     value, low, high = map(metric.written, vars(found).values())
     return (
-        f"{metric.with_article} of {value} ({100 * summary.confidence:g}% interval {low} to {high})"
+        f"{metric.with_article} of {value} ({percent(summary.confidence)} interval {low} to {high})"
     )
 
 

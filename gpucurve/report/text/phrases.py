@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from gpucurve.curves.curve import Forecast
+from gpucurve.curves.more_rows import RowGain
+from gpucurve.curves.new_sites import SiteGain
 from gpucurve.features.origin import Origin
 from gpucurve.metrics import METRICS
 from gpucurve.metrics.metric import Metric
@@ -45,6 +47,32 @@ def level(metric: Metric, value: float) -> str:
 def difference(metric: Metric, change: float) -> str:
     """Write a change in a metric: in percentage points for an error."""
     return f"{change:z.3f}" if metric.higher_is_better else f"{100 * change:z.1f} points"
+
+
+def gained(metric: Metric, found: RowGain | SiteGain) -> str:
+    """Say what a change to the training sets did, as in "gained 2.1 points"."""
+    if found.low <= 0 <= found.high:
+        return "made no clear difference"
+    return f"{'gained' if found.gain > 0 else 'lost'} {difference(metric, abs(found.gain))}"
+
+
+def percent(share: float) -> str:
+    """Write a share that the user chose, with all its digits.
+
+    Examples
+    --------
+    >>> percent(0.8), percent(0.975)
+    ('80%', '97.5%')
+    """
+    return f"{100 * share:g}%"
+
+
+def no_test_set(metric: Metric, forecast: float, bound: float) -> str:
+    """Say why no number of test patients is given."""
+    return (
+        f"The forecast {metric.label} is {metric.written(forecast)}, so no test set can show that "
+        f"it is {better_than(metric)} {metric.written(bound)}."
+    )
 
 
 def better_than(metric: Metric) -> str:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpucurve
@@ -38,6 +39,27 @@ def test_the_site_is_found_by_its_name_and_is_never_a_feature(name, pilot, load)
 )
 def test_anatomy_and_measurements_are_not_sites(name, values, pilot, load):
     assert load(pilot.assign(**{name: values})).sites is None
+
+
+@pytest.mark.parametrize(
+    ("name", "n_rows"), [("Clinic Number", 4), ("hospital_id", 2), ("site", 1)]
+)
+def test_a_column_that_may_be_the_patients_is_not_taken_for_the_sites(name, n_rows, load):
+    X, y = table(48)
+    frame = pd.DataFrame(X).add_prefix("x").assign(label=y, **{name: np.arange(48) // n_rows * 7})
+
+    with pytest.raises(InputError, match=f"`patient='{name}'`.*`site='{name}'`"):
+        load(frame)
+    as_patients = load(frame, patient=name)
+    assert (len(as_patients.patient_names), as_patients.sites) == (48 // n_rows, None)
+    assert len(load(frame, site=name).site_names) == 48 // n_rows
+
+
+def test_many_hospitals_are_sites_beside_a_column_of_patients(load):
+    X, y = table(48)
+    roles = {"label": y, "patient": np.arange(48), "hospital_id": np.arange(48) // 4}
+
+    assert len(load(pd.DataFrame(X).add_prefix("x").assign(**roles)).site_names) == 12
 
 
 def test_any_column_can_be_named_and_two_must_agree(pilot, load):
