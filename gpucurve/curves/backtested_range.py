@@ -3,7 +3,7 @@
 from gpucurve.curves.record import Record
 
 PILOTS = (15, 100)  # patients
-PILOTS_AHEAD = (2, 10)  # the target, as a multiple of the pilot
+PILOTS_AHEAD = (2, 10)  # the size that is forecast for, as a multiple of the pilot
 FEWEST_REPEATS = 20
 HORIZON = 20  # pilots: no search for a sample size goes farther
 
@@ -21,12 +21,12 @@ def cautions(record: Record, at: int) -> list[str]:
         )
     if not least <= at <= most:
         found.append(
-            f"A target of {at:,} patients is outside the backtested range of {PILOTS_AHEAD[0]} to "
-            f"{PILOTS_AHEAD[1]} times the pilot ({least:,} to {most:,})."
+            f"A forecast for {at:,} patients is outside the backtested range of {PILOTS_AHEAD[0]} "
+            f"to {PILOTS_AHEAD[1]} times the pilot ({least:,} to {most:,})."
         )
     if at < sizes[0]:
         found.append(
-            f"No size below {sizes[0]:,} was measured, and the error there may be far higher."
+            f"No size below {sizes[0]:,} was measured, and the result there may be far worse."
         )
     if sizes[-1] < 0.65 * n_patients or sizes[0] > max(sizes[-1] / 3, 2):
         found.append(

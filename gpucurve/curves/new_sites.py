@@ -17,7 +17,7 @@ from gpucurve.curves.evidence import to_arcsine
 from gpucurve.data.counts import Counts
 from gpucurve.data.site_counts import HeldOutSites, SiteRecord
 from gpucurve.metrics.metric import Metric, class_weights, ratio, standard_error
-from gpucurve.sampling.site_splits import FEWEST_SITES
+from gpucurve.sampling.site_splits import FEWEST_COMPARED, FEWEST_SITES
 
 # The means of the exponential priors. The gap's is a share of the way from the forecast to chance:
 # this much where the features say nothing of the site, and up to `Metric.site_gap` more.
@@ -25,6 +25,7 @@ LEAST_GAP, USUAL_SPREAD = 0.02, 0.06
 CANDIDATES = np.linspace(0, 0.8, 161)  # the values of either that are weighed
 REACH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 SLIGHT = 0.005  # a gain that is not worth opening another site for
+LEAST_CONTRAST = 1.25  # times as many sites, for a comparison to show that more do not help
 SITES_HELP, ONLY_PATIENTS_HELP = "more sites help", "the present sites do as well"
 
 
@@ -183,10 +184,15 @@ def site_gain(
         stdtrit(len(by_site) - 1, (1 + COVERAGE) / 2)
         * float(standard_error(by_site, len(by_site))),
     )
+    # Finding no gain says little if the training sets were tiny, or hardly differed in their sites.
+    is_telling = (
+        held_out.compared_size >= FEWEST_COMPARED
+        and held_out.more_sites >= LEAST_CONTRAST * held_out.fewer_sites
+    )
     verdict = CANNOT_TELL
     if gain - margin > 0 and gain >= SLIGHT:
         verdict = SITES_HELP
-    elif gain + margin < 2 * SLIGHT:
+    elif gain + margin < 2 * SLIGHT and is_telling:
         verdict = ONLY_PATIENTS_HELP
     return SiteGain(
         classifier=name,

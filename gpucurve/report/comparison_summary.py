@@ -23,12 +23,13 @@ class Compared:
 class Match:
     """The training patients with whom A does as well as B, and the ends of a 90% range.
 
-    Each is None if it is not within `horizon`, and none is below the smallest measured size.
+    Each is None if it is not within `horizon`, and none is below the `fewest` that were measured.
     """
 
     patients: int | None
     low: int | None
     high: int | None
+    fewest: int
     horizon: int
 
 

@@ -25,6 +25,7 @@ from gpucurve.metrics.error import error_rate_for
 from gpucurve.metrics.metric import Metric, class_weights
 from gpucurve.options.checks import one_of, proportion
 from gpucurve.report.summary import SiteReport
+from gpucurve.report.text.phrases import percent
 from gpucurve.sampling.significance import Significance, untested
 from gpucurve.study.site_report import site_report
 
@@ -152,7 +153,7 @@ class Answers:
         if training is None:
             reason = (
                 f"No number of patients up to {sizes[-1]:,}, which is {HORIZON} times the pilot, "
-                f"reaches the target with {plan.assurance:.0%} assurance."
+                f"reaches the target with {percent(plan.assurance)} assurance."
             )
             return replace(plan, reason=reason)
         return self._completed(plan, training)

@@ -163,4 +163,4 @@ def _match(study: Answers, side: Compared, rival: Forecast, correlation: float) 
         place = bisect.bisect_left(sizes, True, key=lambda size: leads(size)[end] >= 0)
         return sizes[place] if place < len(sizes) else None
 
-    return Match(patients=first(1), low=first(2), high=first(0), horizon=sizes[-1])
+    return Match(patients=first(1), low=first(2), high=first(0), fewest=sizes[0], horizon=sizes[-1])

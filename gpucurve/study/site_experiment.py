@@ -65,15 +65,19 @@ def _held_out(
 
 
 def _label_from_site(pilot: Pilot, sites: np.ndarray) -> Predictability:
-    """Give each patient the class that is most over-represented among the others at its site."""
+    """Give each patient the class that is most over-represented among the others at its site.
+
+    Classes that are within one patient of each other are tied. Otherwise, leaving a patient out
+    would make every guess wrong at a site with equal classes, and hide what other sites give away.
+    """
     at_sites = np.zeros((len(pilot.site_names), len(pilot.class_names)))
     np.add.at(at_sites, sites, pilot.totals)
     in_all = pilot.totals.sum(axis=0)
     shares = (at_sites[sites] - pilot.totals) / (in_all - pilot.totals)
-    guesses = np.isclose(shares, shares.max(axis=1, keepdims=True))
+    one_patient = 1 / np.count_nonzero(pilot.totals, axis=0)
+    guesses = shares + one_patient + 1e-9 >= shares.max(axis=1, keepdims=True)
     missed = pilot.totals * (1 - guesses / guesses.sum(axis=1, keepdims=True))
     chance = 1 - 1 / len(in_all)
-    # Leaving a patient out tilts its site against its own class, which can be worse than guessing.
     return Predictability(
         error=min(float(balanced_error(missed.sum(axis=0), in_all)), chance), chance=chance
     )

@@ -164,7 +164,7 @@ def test_large_subsets_are_forecast_without_probes(monkeypatch):
     ("n_patients", "options", "words"),
     [
         (12, {"at": 60}, "pilot of 12 patients is outside"),
-        (30, {"at": 301}, "target of 301 patients is outside"),
+        (30, {"at": 301}, "forecast for 301 patients is outside"),
         (30, {"sizes": (3, 6, 10)}, "Sizes from 3 to 10"),
         (30, {"repeats": 5}, "Fewer than 20 repeats"),
     ],

@@ -41,9 +41,11 @@ def test_the_difference_is_the_firsts_less_the_seconds(studies, metric, sign):
     assert found.difference == pytest.approx(a - b)
     assert min(sign * found.low, sign * found.high, sign * found.measured.difference) > 0
     assert (swapped.low, swapped.high) == pytest.approx((-found.high, -found.low))
-    assert found.summary()["headline"].startswith("A will be better")
-    assert swapped.summary()["headline"].startswith("B will be better")
+    assert found.summary()["headline"].startswith("A is expected to be better")
+    assert swapped.summary()["headline"].startswith("B is expected to be better")
     assert found.patients_to_match < 150 < (swapped.patients_to_match or np.inf)
+    assert found.patients_to_match == 12
+    assert "only 12 patients, the fewest that were measured" in found.summary()["headline"]
 
 
 def test_a_study_matches_itself_with_as_many_patients(studies):
@@ -71,7 +73,7 @@ def test_equally_good_features_seldom_differ_and_pairing_narrows_the_interval():
     for seed in range(40):
         X, y = table(30, shift=0.9, seed=seed)
         noises = np.random.default_rng(seed + 100).normal(size=(2, *X.shape))
-        a, b = (gpucurve.run(frame_of(X + it / 2, y), **PLAIN) for it in noises)
+        a, b = (gpucurve.run(frame_of(X + it / 2, y), **PLAIN | {"repeats": 10}) for it in noises)
         found = gpucurve.compare(a, b)
         excluded.append([not it.low <= 0 <= it.high for it in (found, found.measured)])
         widths = [it.forecast().high - it.forecast().low for it in (a, b)]

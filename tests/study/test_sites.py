@@ -46,6 +46,22 @@ def test_a_site_that_decides_the_label_gets_no_sample_size_and_no_auc_at_new_sit
     assert "no site has the classes" in study.plan(0.8, metric="auc", new_site=True).reason
 
 
+def test_sites_with_equal_classes_do_not_hide_those_that_give_the_label_away():
+    sites = np.repeat(range(4), 10)
+    y = np.where(sites < 2, sites, np.arange(40) % 2)
+
+    study = study_of(table(40)[0], y, sites, repeats=3)
+
+    assert study.sites().label_from_site.error == pytest.approx(0.25)
+
+
+def test_a_pilot_that_is_nearly_all_one_site_does_not_claim_to_know_others():
+    study = study_of(*table(48, shift=1.3), np.repeat(range(3), [44, 2, 2]))
+
+    assert "little more than a guess" in study.summary()["headline"]
+    assert study.sites().new.another_site.verdict == "cannot tell"
+
+
 def test_sites_that_differ_cost_something_and_sites_that_are_alike_do_not(shifted):
     alike = study_of(*hospitals())
 

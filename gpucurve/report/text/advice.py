@@ -5,7 +5,15 @@ from gpucurve.curves.validation import FEWEST_CLUSTERS
 from gpucurve.features.origin import Origin
 from gpucurve.metrics import METRICS
 from gpucurve.report.summary import Summary
-from gpucurve.report.text.phrases import better_than, difference, with_and, with_interval
+from gpucurve.report.text.phrases import (
+    better_than,
+    difference,
+    gained,
+    no_test_set,
+    percent,
+    with_and,
+    with_interval,
+)
 from gpucurve.report.text.sites import site_advice, site_audit
 
 
@@ -56,15 +64,16 @@ def _validation(summary: Summary) -> str:
         f"{metric.written(test.bound)}"
     )
     if test.patients is None:
-        return f"No test set can show that {claim}, because the forecast is not."
+        assert summary.leader.forecast
+        return no_test_set(metric, summary.leader.forecast.value, test.bound)
     spread = f"{test.low:,} to {test.high or 0:,}, across the forecast's interval"
     if test.high is None:
         spread = f"{test.low:,} at the best end of the interval; at the worst, none would do"
     elif test.high == FEWEST_CLUSTERS:
         spread = "the fewest for which the test holds"
     return (
-        f"Showing that {claim}, with {test.power:.0%} power, takes {test.patients:,} test patients "
-        f"({spread})."
+        f"Showing that {claim}, with {percent(test.power)} power, takes {test.patients:,} test "
+        f"patients ({spread})."
     )
 
 
@@ -76,7 +85,6 @@ def _rows(summary: Summary) -> str:
         ROWS_HELP: f"More {noun} from each patient help",
         ONLY_PATIENTS_HELP: f"More patients matter, and more {noun} from each do not",
     }.get(rows.verdict, f"The pilot cannot tell whether more {noun} from each patient help")
-    gain = f"gained {difference(metric, rows.gain)}" if rows.low > 0 else "made no clear difference"
     doubling = (
         f", while doubling the patients gains {difference(metric, rows.gain_from_patients)}"
         if rows.gain_from_patients >= 0.001
@@ -84,5 +92,5 @@ def _rows(summary: Summary) -> str:
     )
     return (
         f"{verdict}: with {rows.size:,} patients, going from {round(rows.fewer_rows, 1):g} to "
-        f"{round(rows.rows, 1):g} {noun} each {gain}{doubling}."
+        f"{round(rows.rows, 1):g} {noun} each {gained(metric, rows)}{doubling}."
     )

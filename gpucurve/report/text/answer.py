@@ -13,7 +13,9 @@ from gpucurve.report.text.phrases import (
     better_than,
     difference,
     level,
+    no_test_set,
     p_value,
+    percent,
     probability,
     training_patients,
     with_interval,
@@ -85,8 +87,10 @@ def _expectation(summary: Summary) -> str:
         f"be {expected}."
     )
     last = own.measured[-1]
-    was_better = last is not None and metric.value(last) < metric.value(own.forecast.value)
-    if last is not None and was_better and summary.at >= summary.sizes[-1] and not summary.new_site:
+    if last is None or summary.at < summary.sizes[-1] or summary.new_site:
+        return sentence
+    was_better = metric.value(last) < metric.value(own.forecast.value)
+    if was_better and metric.written(last) != metric.written(own.forecast.value):
         sentence += (
             f" The pilot measured {metric.written(last)}, but the best result of a small pilot is "
             "often a lucky one, and the forecast allows for that."
@@ -109,8 +113,8 @@ def _recruiting(summary: Summary) -> str:
         is_useful = metric.value(summary.assured) < metric.value(summary.chance)
         assured = f"{level(metric, summary.assured)} or better"
         sentences.append(
-            f"With {summary.question.assurance:.0%} assurance, {summary.at:,} patients would give "
-            f"{assured if is_useful else 'nothing better than chance'}."
+            f"With {percent(summary.question.assurance)} assurance, {summary.at:,} patients would "
+            f"give {assured if is_useful else 'nothing better than chance'}."
         )
     if (plan or summary.doubt) and summary.widths and summary.widths[1] < summary.widths[0]:
         now, then = (difference(metric, width) for width in summary.widths)
@@ -125,17 +129,19 @@ def _sample_size(summary: Summary, plan: Plan, training: int) -> str:
     metric = summary.scored_by
     fewest = ", the fewest that were measured" if training == summary.sizes[0] else ""
     sentences = [
-        f"To reach {level(metric, plan.target)}{at_sites(summary)} with {plan.assurance:.0%} "
-        f"assurance, train {plan.classifier} on {training:,} patients{fewest}."
+        f"To reach {level(metric, plan.target)}{at_sites(summary)} with "
+        f"{percent(plan.assurance)} assurance, train {plan.classifier} on {training:,} "
+        f"patients{fewest}."
     ]
     claim = f"the {metric.label} is {better_than(metric)} {metric.written(plan.bound)}"
     if plan.test is None or plan.total is None:
-        sentences.append(f"No test set can show that {claim}, because the forecast is not.")
+        assert plan.forecast
+        sentences.append(no_test_set(metric, plan.forecast.value, plan.bound))
     else:
-        lost = f", allowing for {100 * plan.dropout:.3g}% dropout" if plan.dropout else ""
+        lost = f", allowing for {percent(plan.dropout)} dropout" if plan.dropout else ""
         sentences.append(
-            f"Showing that {claim}, with {plan.power:.0%} power, takes {plan.test:,} further test "
-            f"patients. Recruit {plan.total:,} in all{lost}."
+            f"Showing that {claim}, with {percent(plan.power)} power, takes {plan.test:,} further "
+            f"test patients. Recruit {plan.total:,} in all{lost}."
         )
     return " ".join(sentences)
 

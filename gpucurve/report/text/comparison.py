@@ -16,7 +16,8 @@ def comparison_answer(summary: ComparisonSummary) -> list[str]:
     metric, found = summary.scored_by, summary.forecast
     verdict = "The pilot cannot tell which of A and B will be better"
     if found.low > 0 or found.high < 0:
-        verdict = f"{'A' if (found.low > 0) == metric.higher_is_better else 'B'} will be better"
+        better = "A" if (found.low > 0) == metric.higher_is_better else "B"
+        verdict = f"{better} is expected to be better"
     remarks = [f"For {name}: {it.doubt}" for name, it in summary.sides.items() if it.doubt]
     if not summary.is_paired_by_id:
         remarks.append("The patients have no IDs, so they were paired in the order of the rows.")
@@ -66,9 +67,14 @@ def _match(summary: ComparisonSummary) -> str:
     if match.patients is None:
         return f"A is not forecast to reach, with up to {match.horizon:,} patients, {goal}."
     most = f"{match.high:,}" if match.high else f"more than {match.horizon:,}"
-    return (
-        f"A needs about {match.patients:,} patients (90% range {match.low:,} to {most}) for {goal}."
-    )
+    if match.patients == match.fewest:
+        at_worst = "" if match.high == match.fewest else f" At worst it needs {most}."
+        return (
+            f"A is forecast to reach {goal} with only {match.fewest:,} patients, the fewest that "
+            f"were measured.{at_worst}"
+        )
+    least = f"{match.low:,}{' or fewer' if match.low == match.fewest else ''}"
+    return f"A needs about {match.patients:,} patients (90% range {least} to {most}) for {goal}."
 
 
 def _written(summary: ComparisonSummary, found: Difference) -> str:

@@ -13,6 +13,7 @@ from gpucurve.report.text.phrases import (
     better_than,
     level,
     p_value,
+    percent,
     with_and,
     with_interval,
 )
@@ -85,7 +86,7 @@ def _forecast(summary: Summary) -> list[str]:
         f"fitted {summary.settings.procedure.curve_fitting}. Its uncertainty was calibrated on "
         "forecasts for other data sets, each of which was held out in turn.",
         f"The best forecast for {summary.at:,} training patients was that of {summary.best}, with "
-        f"{summary.scored_by.with_article} of {with_interval(forecast)}.",
+        f"{summary.scored_by.with_article} of {with_interval(forecast)}{at_sites(summary)}.",
     ]
 
 
@@ -102,7 +103,8 @@ def _sample_size(summary: Summary) -> list[str]:
         f"The training set was sized by assurance: {plan.training:,} patients"
         f"{_by_class(plan, 'training')} is the smallest number with which {plan.classifier} "
         f"reaches {level(metric, plan.target)}{at_sites(summary)} with a probability of "
-        f"{plan.assurance:.0%}. Its forecast at that size is {with_interval(plan.forecast)}.",
+        f"{percent(plan.assurance)}. Its forecast at that size is "
+        f"{with_interval(plan.forecast)}.",
         *_test_set(summary, plan),
     ]
 
@@ -111,14 +113,16 @@ def _test_set(summary: Summary, plan: Plan) -> list[str]:
     if not (plan.test and plan.total):
         return []
     metric = summary.scored_by
-    lost = f"Allowing for {100 * plan.dropout:.3g}% dropout" if plan.dropout else "With no dropout"
+    lost = f"Allowing for {percent(plan.dropout)} dropout" if plan.dropout else "With no dropout"
+    whence = ", from the same population as the pilot"
+    if summary.new_site:
+        whence = ": the training patients at the pilot's sites, and the test patients at others"
     return [
         f"If that forecast is right, a separate test set of {plan.test:,} patients"
-        f"{_by_class(plan, 'test')} has {plan.power:.0%} power to show that the {metric.label} is "
-        f"{better_than(metric)} {metric.written(plan.bound)}, by a one-sided {plan.test_name} at "
-        "the 5% level.",
-        f"{lost}, {plan.total:,} patients are to be recruited, from the same population as the "
-        "pilot.",
+        f"{_by_class(plan, 'test')} has {percent(plan.power)} power to show that the "
+        f"{metric.label} is {better_than(metric)} {metric.written(plan.bound)}, by a one-sided "
+        f"{plan.test_name} at the 5% level.",
+        f"{lost}, {plan.total:,} patients are to be recruited{whence}.",
     ]
 
 

@@ -1,10 +1,12 @@
 """What is said of a pilot's sites, and of new ones."""
 
+from gpucurve.curves.choice import CANNOT_TELL
 from gpucurve.curves.new_sites import ONLY_PATIENTS_HELP, SITES_HELP
 from gpucurve.data.site_counts import Predictability
 from gpucurve.report.summary import AtNewSites, SiteReport, Summary
-from gpucurve.report.text.phrases import difference, with_interval
+from gpucurve.report.text.phrases import gained, with_interval
 from gpucurve.report.text.tables import Cells
+from gpucurve.sampling.site_splits import FEWEST_COMPARED
 
 
 def scope(summary: Summary) -> str:
@@ -16,6 +18,11 @@ def scope(summary: Summary) -> str:
         return f"{own} {summary.sites.reason}" if summary.sites.reason else own
     low, high = map(summary.scored_by.written, new.single_site)
     at_one = f"At any single one, expect {low} to {high}."
+    if new.size < FEWEST_COMPARED:
+        at_one += (
+            " That is little more than a guess: with the largest site held out, only "
+            f"{new.size} patients were trained on."
+        )
     if summary.new_site:
         return f"The forecast is the mean over sites that give no training patient. {at_one}"
     return f"{own} At new sites it is {with_interval(new.forecast)} on average. {at_one}"
@@ -28,18 +35,20 @@ def site_advice(summary: Summary) -> list[str]:
     verdict = {
         SITES_HELP: "Another site is worth more than as many patients from the present ones",
         ONLY_PATIENTS_HELP: "Patients from the present sites are worth as much as another site's",
-    }.get(gain.verdict, "The pilot cannot tell if another site is worth more than its patients")
-    found = (
-        f"gained {difference(metric, gain.gain)}" if gain.low > 0 else "made no clear difference"
-    )
-    return [
+        CANNOT_TELL: "The pilot cannot tell whether to add a site or only patients",
+    }[gain.verdict]
+    size, more, fewer = round(gain.size), round(gain.more_sites, 1), round(gain.fewer_sites, 1)
+    sentences = [
         f"With {new.size:,} training patients, {new.classifier} had {metric.with_article} of "
         f"{metric.written(new.measured)} at sites that it had not seen, and "
-        f"{metric.written(new.measured_at_own_sites)} when it was trained at all the sites.",
-        f"{verdict}: drawing about {gain.size:,.0f} training patients from "
-        f"{round(gain.more_sites, 1):g} sites, and not from {round(gain.fewer_sites, 1):g}, "
-        f"{found} at new sites.",
+        f"{metric.written(new.measured_at_own_sites)} when it was trained at all the sites."
     ]
+    if more > fewer:
+        sentences.append(
+            f"{verdict}: drawing about {size:,} training patients from {more:g} sites, and not "
+            f"from {fewer:g}, {gained(metric, gain)} at new sites."
+        )
+    return sentences
 
 
 def site_audit(sites: SiteReport | None) -> list[str]:
@@ -77,6 +86,6 @@ def site_methods(summary: Summary) -> list[str]:
 
 
 def _how_well(found: Predictability) -> str:
-    if found.error >= found.chance:
+    if round(found.error, 2) >= round(found.chance, 2):
         return "no better than chance"
     return f"with a balanced error of {found.error:.0%}, where chance is {found.chance:.0%}"
