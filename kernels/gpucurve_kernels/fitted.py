@@ -25,7 +25,7 @@ from gpucurve_kernels.trees.forest import keep_forest
 from gpucurve_kernels.trees.rows import as_columns
 from gpucurve_kernels.trees.single import fit_trees
 from gpucurve_kernels.trees.space import CHILD, FEATURE, LEAF, Rules, c45_rules
-from gpucurve_kernels.trees.stored import add_leaf_values, add_shares, compacted
+from gpucurve_kernels.trees.stored import BLOCK_ROWS, add_leaf_values, add_shares, compacted
 
 
 class Planes(NamedTuple):
@@ -187,9 +187,10 @@ class BoostedTrees(NamedTuple):
         )  # fmt: skip
 
     def scores(self, target: Target, rows: Array, n_classes: int) -> Array:
-        xp, n_teams = target.xp, target.n_teams(-(-len(rows) // target.lanes))
+        xp, n_teams = target.xp, target.n_teams(-(-len(rows) // BLOCK_ROWS))
         logits = self.starts[:, None].repeat(len(rows), axis=1)
-        target.launch(add_leaf_values, n_teams, *self[1:], as_columns(xp, rows[None])[0], logits)
+        columns, reached = as_columns(xp, rows[None])[0], xp.empty(len(rows), np.int32)
+        target.launch(add_leaf_values, n_teams, *self[1:], columns, reached, logits)
         return scores_from(xp, as_logits(logits))
 
     def is_whole(self, n_features: int, n_classes: int) -> bool:
