@@ -89,6 +89,11 @@ class Recipe:
         return self.region_size or 1
 
     @property
+    def segments_pixels(self) -> bool:
+        """Whether each row is a pixel, to which a mask gives its class."""
+        return self.unit == "pixel" and bool(self.masks)
+
+    @property
     def has_background(self) -> bool:
         """Whether the first class is the rest of the tissue, in which masks mark the others."""
         return bool(self.masks) and (self.unmarked == "background" or self.positive is not None)

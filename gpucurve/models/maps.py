@@ -10,7 +10,6 @@ import numpy as np
 
 from gpucurve.errors import InputError
 from gpucurve.features.case.each_case import ParallelMap
-from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.survey import Survey, survey_case
 from gpucurve.features.dense.gpu_check import measures_agree, measuring
 from gpucurve.features.dense.sampling import usable_cells
@@ -73,7 +72,7 @@ class Mapper:
                 f"at the model's resolution, {scan.first.path} is smaller than one region of "
                 f"{side} pixels. Leave it out."
             )
-        case = prepare_case(survey, scan, self.recipe, self._features.planes, parallel_map)
+        case = self._features.prepare(survey, scan, parallel_map)
         size = np.array([1, side, side])
         grid, n_classes = tuple((-(-np.array(scan.shape) // size)).tolist()), len(model.class_names)
         maps = self._zeros((1 if n_classes == 2 else n_classes, *grid), np.float32)

@@ -66,6 +66,10 @@ def measure_new_cases(
         covariates = Features(named_features(table, names), tuple(names), [])
         manifest = replace(manifest, roles=replace(manifest.roles, covariates=covariates))
 
+    if recipe.segments_pixels:
+        # The default features have changed, so the model's own are asked for by name.
+        columns = [name for name in model.feature_names if name not in (names or ())]
+        origin = replace(origin, recipe=replace(recipe, features=columns))
     cohort = _NewCohort(manifest, origin, options, runtime, labelled)
     dataset = measure_cohort(cohort, origin.unit.extractor(cohort), check_rows=False)
     return Measured(dataset, cohort.manifest)

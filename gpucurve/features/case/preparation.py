@@ -5,8 +5,8 @@ case is fixed here, so that features do not depend on how the case is later cut 
 """
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,8 @@ SAMPLE_PIXELS = 2**18
 N_PATCHES, PATCH_PX = 256, 16
 NORMAL_IQR = 1.34898  # The interquartile range of the standard normal distribution.
 LUMINANCE = (0.299, 0.587, 0.114)
+# Normalised values are clipped here. Padding of -3e38 would otherwise overflow the filters.
+LARGEST_VALUE = 1e4
 
 
 class Normalisation(NamedTuple):
@@ -51,6 +53,8 @@ class PreparedCase:
     ----------
     overview : ndarray, (channels, slices, rows, columns)
         The stored values of the first image, on the grid of `tissue`.
+    overviews : dict
+        The same for each channel of every sequence, by its name.
     tissue : ndarray of bool, (slices, rows, columns)
         The region of interest, or else what is neither air nor glass. For a large case it has
         fewer rows and columns than the images.
@@ -58,6 +62,8 @@ class PreparedCase:
         The stored value of white, by which a stained image is divided.
     normalisations : dict
         For each plane, as measured over the tissue.
+    peaks : dict
+        For each plane, its brightest structure after normalising, if a feature needs that.
     is_in_roi : function
         Tells which values of the region of interest's mask are inside it.
     """
@@ -65,9 +71,11 @@ class PreparedCase:
     scan: Scan
     recipe: Recipe
     overview: np.ndarray
+    overviews: dict[str, np.ndarray]
     tissue: np.ndarray
     white: float
     normalisations: dict[str, Normalisation]
+    peaks: dict[str, float] = field(default_factory=dict)
     is_in_roi: Callable[[np.ndarray], np.ndarray]
 
     def tissue_in(self, window: Window) -> np.ndarray:
@@ -85,7 +93,7 @@ class PreparedCase:
         """Read the stored values of each channel in a window."""
         return _by_name(self.recipe, (image.read(window) for image in self.scan.images.values()))
 
-    def plane(self, xp: Any, name: str, channels: dict[str, Array]) -> Array:
+    def plane(self, xp: Any, name: str, channels: Mapping[str, Array]) -> Array:
         """Return a plane before it is normalised. Colours run from 0 to 1."""
         if not self.recipe.stained:
             return channels[name].astype(np.float32)
@@ -95,6 +103,15 @@ class PreparedCase:
         if name == "grey":
             return sum(map(xp.multiply, colours, LUMINANCE))
         return stain_density(xp, name, colours)
+
+    def normalised(self, xp: Any, name: str, channels: Mapping[str, Array]) -> Array:
+        """Return a plane after it is normalised, with zero where a value is missing."""
+        centre, spread = self.normalisations[name]
+        values = xp.ascontiguousarray(self.plane(xp, name, channels))
+        values -= np.float32(centre)
+        values /= np.float32(spread)
+        values[~xp.isfinite(values)] = 0
+        return xp.clip(values, -LARGEST_VALUE, LARGEST_VALUE, out=values)
 
 
 def prepare_case(
@@ -120,6 +137,7 @@ def prepare_case(
         scan=scan,
         recipe=recipe,
         overview=first,
+        overviews=_by_name(recipe, overviews),
         tissue=tissue,
         white=white,
         normalisations={},
@@ -130,7 +148,7 @@ def prepare_case(
         sample = _sample_patches(case, places, parallel_map)
     else:
         places = places[:: 1 + len(places) // SAMPLE_PIXELS]
-        sample = {name: one.ravel()[places] for name, one in _by_name(recipe, overviews).items()}
+        sample = {name: one.ravel()[places] for name, one in case.overviews.items()}
 
     # The time points of a series are normalised together, which preserves their enhancement.
     together = {name: tuple(names) for names in recipe.series for name in names}

@@ -10,7 +10,6 @@ import numpy as np
 from gpucurve.data.notes import Note
 from gpucurve.features.case.each_case import ParallelMap, run_each
 from gpucurve.features.case.lesion import lesion_shape, within_lesion
-from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
@@ -72,7 +71,7 @@ class GridExtractor(Extractor):
 
     def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
         survey, classes, recipe = self._surveys[index], self.classes, self.recipe
-        case = prepare_case(survey, scan, recipe, self._features.planes, parallel_map)
+        case = self._features.prepare(survey, scan, parallel_map)
         thumbnail = Thumbnail(case) if gets_thumbnail(index, len(self._surveys)) else None
         label = classes.code(survey.case.label) if survey.case.label else classes.unmarked_code
         if recipe.has_lesions:

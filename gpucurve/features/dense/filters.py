@@ -19,8 +19,6 @@ from gpucurve_kernels.lanes import Array
 from gpucurve_kernels.target import Target
 
 MOST_TIME_POINTS = 4
-# Normalised values are clipped here. Padding of -3e38 would otherwise overflow the filters.
-LARGEST_VALUE = 1e4
 
 
 class FilterFeatures(GridFeatures):
@@ -135,24 +133,15 @@ class FilterFeatures(GridFeatures):
         channels = {name: xp.asarray(values) for name, values in read.items()}
         corners_on_target = xp.asarray(np.ascontiguousarray(corners.T))
 
-        def normalised(name: str) -> Array:
-            centre, spread = case.normalisations[name]
-            values = xp.ascontiguousarray(case.plane(xp, name, channels))
-            values -= np.float32(centre)
-            values /= np.float32(spread)
-            values[~xp.isfinite(values)] = 0
-            return xp.clip(values, -LARGEST_VALUE, LARGEST_VALUE, out=values)
-
         measured: dict[str, np.ndarray] = {}
         for name, measures in self._columns.items():
-            plane = self.plane(case, name, target, normalised(name), corners_on_target)
+            values = case.normalised(xp, name, channels)
+            plane = self.plane(case, name, target, values, corners_on_target)
             for column, measure in measures.items():
                 measured[column] = target.to_host(measure.of(plane)).copy()
         if self._functions:
-            planes = [
-                case.plane(xp, name, channels) if self.recipe.stained else normalised(name)
-                for name in channels
-            ]
+            shown = case.plane if self.recipe.stained else case.normalised
+            planes = [shown(xp, name, channels) for name in channels]
             tile = target.to_host(xp.stack(planes, axis=-1) if len(planes) > 1 else planes[0])
             for function in self._functions:
                 added = self.apply_function(function, tile.copy(), corners)

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpucurve.features.case.each_case import ParallelMap
-from gpucurve.features.case.preparation import PreparedCase
+from gpucurve.features.case.preparation import PreparedCase, prepare_case
 from gpucurve.features.case.survey import Survey
 from gpucurve.features.encoder.files import Encoder
 from gpucurve.features.options import Feature
 from gpucurve.features.recipe import Recipe
 from gpucurve.features.unit import Unit
-from gpucurve.io.images.scan import Resolution
+from gpucurve.io.images.scan import Resolution, Scan
 from gpucurve_kernels.target import Target
 
 
@@ -30,7 +30,7 @@ class GridFeatures(ABC):
     Attributes
     ----------
     planes : list of str
-        The planes whose normalisation `measure` needs, to be given to `prepare_case`.
+        The planes whose normalisation `measure` needs.
     """
 
     recipe: Recipe
@@ -38,6 +38,10 @@ class GridFeatures(ABC):
 
     def load(self) -> None:  # noqa: B027
         """Load whatever `measure` needs, so that its faults show before the long work starts."""
+
+    def prepare(self, survey: Survey, scan: Scan, parallel_map: ParallelMap) -> PreparedCase:
+        """Find all that `measure` needs to know of a case as a whole."""
+        return prepare_case(survey, scan, self.recipe, self.planes, parallel_map)
 
     @abstractmethod
     def measure(

@@ -30,7 +30,8 @@ def plan_tiles(
     most_pixels = max(TILE_VALUES // n_channels, 4 * pixels_per_row)
 
     def plan(rows: np.ndarray) -> list[Tile]:
-        low, high = corners[rows].min(axis=0), corners[rows].max(axis=0)
+        own = corners.T.take(rows, axis=1)
+        low, high = own.min(axis=1), own.max(axis=1)
         start, stop = np.maximum(low - margin, 0), np.minimum(high + size + margin, shape)
         n_pixels = int((stop - start).prod())
         window = tuple(map(slice, start.tolist(), stop.tolist()))
@@ -39,7 +40,7 @@ def plan_tiles(
         if fits and n_pixels <= len(rows) * (pixels_per_row + TILE_OVERHEAD) / 2 + pixels_per_row:
             return [one]
         axis = np.argmax((high - low) / (margin + 1))
-        is_before = corners[rows, axis] <= (low[axis] + high[axis]) // 2
+        is_before = own[axis] <= (low[axis] + high[axis]) // 2
         halves = plan(rows[is_before]) + plan(rows[~is_before])
         return [one] if fits and one.cost <= sum(tile.cost for tile in halves) else halves
 

@@ -47,6 +47,24 @@ def test_filters_match_their_definitions(cohort, shape):
         assert (middle <= found["valley_2"][inner] + 1e-5).all()
 
 
+@pytest.mark.parametrize("shape", [(50, 70), (7, 20, 40)])
+def test_measures_of_context_match_their_definitions(cohort, shape):
+    image = np.float32(noise(*shape)) + 200 * left_part(shape, 8)
+
+    found = planes(cohort, image, "intensity,spread_2,opening_2,closing_4,share_of_peak_2")
+
+    image = found["intensity"]
+    smooth = {it: ndimage.gaussian_filter(image, it, truncate=3) for it in (1, 2, 8)}
+    expected = {
+        "spread_2": np.sqrt(ndimage.gaussian_filter(image**2, 2, truncate=3) - smooth[2] ** 2),
+        "opening_2": ndimage.grey_opening(smooth[1], 5),
+        "closing_4": ndimage.grey_closing(smooth[1], 9),
+        "share_of_peak_2": smooth[2] / smooth[8].max(),
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+
+
 def test_haralick_columns_are_the_public_texture_of_the_normalised_image(cohort):
     found = planes(cohort, noise(30, 60), "intensity,haralick")
     image, *statistics = found.values()
@@ -218,4 +236,6 @@ def test_curvatures_by_formula_are_lapacks(size):
     halves = np.random.default_rng(0).integers(-2, 3, (500, size, size)).astype(np.float32)
     matrices = halves + halves.swapaxes(1, 2)
 
-    np.testing.assert_allclose(_eigenvalues(np, matrices), np.linalg.eigvalsh(matrices), atol=1e-5)
+    found = _eigenvalues(np, matrices.T.astype(float)).T
+
+    np.testing.assert_allclose(found, np.linalg.eigvalsh(matrices), atol=1e-5)
