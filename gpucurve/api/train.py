@@ -9,6 +9,7 @@ from gpucurve.classifiers.options import ClassifierToTrain
 from gpucurve.classifiers.workload import Workload
 from gpucurve.engines.choice import choose
 from gpucurve.errors import InputError
+from gpucurve.features.origin import Origin
 from gpucurve.io.store.destinations import claim_stored
 from gpucurve.io.store.model_file import MODEL
 from gpucurve.io.store.options import OutputOptions
@@ -39,7 +40,7 @@ def train(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Model:
     (['0', '1', '1'], (3, 3))
     """
     given = Keywords(options, TRAIN)
-    classifier, training = given.read(ClassifierToTrain).classifier, given.read(TrainingOptions)
+    wanted, training = given.read(ClassifierToTrain), given.read(TrainingOptions)
     out, seed, n_rows = given.read(OutputOptions), training.seed, training.rows_per_patient
     if out.output:
         claim_stored(out.output, MODEL, out.overwrite)
@@ -47,6 +48,9 @@ def train(X: Any, y: Any = None, patients: Any = None, **options: Any) -> Model:
     with start(given.read(LocalOptions)) as runtime:
         dataset = read_input(X, y, patients, given, runtime, seed, n_rows).dataset
         pilot = arrange_pilot(dataset, seed)
+        # Boosted trees gain from more rows, and score the many pixels of a map quickly.
+        is_for_masks = Origin.of(dataset.settings).recipe.segments_pixels
+        classifier = wanted.or_else("boost" if is_for_masks else "svm-rbf")
         if refusal := training.scored_by.refusal(pilot.has_masks):
             raise InputError(refusal)
         # Only our kernels can be kept, so no size may send the choice to cuML.

@@ -49,9 +49,13 @@ class ClassifiersToStudy(Options):
 class ClassifierToTrain(Options):
     title = "training"
 
-    classifier: "Classifier" = option(
-        "svm-rbf",
-        "The classifier, with any settings, as in svm-rbf:C=10.",
+    classifier: "Classifier | None" = option(
+        None,
+        "The classifier, with any settings, as in svm-rbf:C=10. The default is boost for pixels "
+        "that masks label, and otherwise svm-rbf.",
         choices=SPECS,
         check=_one_that_can_be_saved,
     )
+
+    def or_else(self, default: str) -> "Classifier":
+        return self.classifier or _one_that_can_be_saved("classifier", default)

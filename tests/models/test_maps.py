@@ -331,3 +331,14 @@ def test_python_errors_name_keywords_and_the_command_names_flags(model, pictures
         gpucurve.probability_map(model, image, microns_per_pixel=0)
     assert main([*map(str, command), "--microns-per-pixel", "0"]) == 2
     assert "--microns-per-pixel must be a number above 0" in capsys.readouterr().err
+
+
+def test_a_model_from_other_default_features_is_evaluated_with_its_own(pictures, new):
+    model = gpucurve.train(pictures.manifest, features="intensity,gabor_8", rows_per_patient=50)
+    earlier = replace(model, settings={**model.settings, "features": ["default"]})
+    for seed in range(6, 9):
+        image, mask = lesion(SHAPE, seed)
+        new.add(image, mask=mask)
+
+    assert model.classifier == "boost"
+    assert gpucurve.evaluate(earlier, new.manifest, new_patients=True)["dice"].value > 0.9
