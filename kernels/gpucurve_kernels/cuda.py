@@ -51,12 +51,6 @@ class CudaTarget(Target):
         self.part_bytes = 2 * self.chunk_bytes
         self._loaded: dict[tuple[Kernel, TupleKind, int], Any] = {}
 
-    @property
-    def ndimage(self) -> Any:
-        import cupyx.scipy.ndimage
-
-        return cupyx.scipy.ndimage
-
     def describe(self) -> str:
         name = self.xp.cuda.runtime.getDeviceProperties(self._device.id)["name"].decode()
         return f"{name} with {self._device.mem_info[1] / 2**30:.0f} GiB"

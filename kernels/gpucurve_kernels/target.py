@@ -47,13 +47,6 @@ class Target:
         self._built: dict[Kernel, Any] = {}
         self._lock = threading.Lock()
 
-    @property
-    def ndimage(self) -> Any:
-        """SciPy's image filters, or CuPy's."""
-        import scipy.ndimage
-
-        return scipy.ndimage
-
     def describe(self) -> str:
         return "the CPU"
 

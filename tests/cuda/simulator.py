@@ -15,7 +15,6 @@ from types import SimpleNamespace
 
 import greenlet
 import numpy as np
-import scipy.ndimage
 
 from gpucurve_kernels import warp
 from gpucurve_kernels.build import Builder
@@ -184,8 +183,3 @@ class SimulatedGpu(CudaTarget):
         cuda.gridDim.x = n_teams
         for cuda.blockIdx.x in reversed(range(n_teams)):
             cuda.run_block(built, arguments, lanes)
-
-    @property
-    def ndimage(self):
-        functions = vars(scipy.ndimage).items()
-        return SimpleNamespace(**{name: _on_device(it) for name, it in functions if callable(it)})
