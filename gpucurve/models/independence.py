@@ -94,4 +94,4 @@ def _are_finely_measured(rows: np.ndarray) -> bool:
     """Whether two features each tell nearly all rows apart, so that no two agree by chance."""
     distinct = np.unique(np.nan_to_num(rows[:MOST_COMPARED]), axis=0)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(distinct, axis=0), axis=0), axis=0)
-    return np.count_nonzero(n_values >= 0.9 * max(len(distinct), FEWEST_COMPARED)) >= 2
+    return bool(np.count_nonzero(n_values >= 0.9 * max(len(distinct), FEWEST_COMPARED)) >= 2)

@@ -11,6 +11,7 @@ from gpucurve.io.tables.categories import Categories, categorise, is_determined
 from gpucurve.io.tables.frame import Texts
 
 FEWEST_PATIENTS = 6  # Fewer groups are classes, sides or hospitals, unless a word says otherwise.
+LEAST_SHARED = 1 / 3  # of the names, if only their heads differ: fewer share a part by chance
 # What names a patient wherever it stands, the surest first.
 NAMED = (
     r"TCGA[-_]\w\w[-_][A-Z0-9]{4}",
@@ -60,15 +61,15 @@ def name_parts(
             if pattern != NAMED[-1] or (cut.groups.repeats and is_clear):
                 yield Part(pattern, cut.groups, cut.joins_enough(sites))
                 return
-    is_open = True
+    has_likely = False
     for _, patterns in groupby(_patterns(names), key=lambda it: it[0]):
         cuts = filter(None, (_Cut.of(pattern, names) for _, pattern in patterns))
         for cut in sorted(cuts, key=lambda cut: cut.n_groups):
             others = (it for it in (labels, sites) if it is not None)
             is_known = any(is_determined(cut.groups.codes, by=other) for other in others)
             if cut.n_groups >= FEWEST_PATIENTS and not is_known:
-                is_likely = is_open and cut.looks_like_patients() and cut.joins_enough(sites)
-                is_open &= not is_likely
+                is_likely = not has_likely and cut.looks_like_patients() and cut.joins_enough(sites)
+                has_likely |= is_likely
                 yield Part(cut.pattern, cut.groups, is_likely)
 
 
@@ -77,16 +78,24 @@ def _n_pairs(first: np.ndarray, second: np.ndarray) -> int:
 
 
 def _patterns(names: Sequence[str]) -> list[tuple[int, str]]:
-    """Return patterns for each folder, word and number, by where they end in the first name."""
+    """Return patterns for each folder, word and number, by where they end in the first name.
+
+    Folders that have a number in their names come first, as those are the likeliest patients.
+    """
     slash = r"/\\" if any("\\" in name for name in names) else "/"
     depth = min(len(re.findall(f"[{slash}]", name)) for name in names)
     start, word = f"^(?:.*[{slash}])?+" if depth else "^", "[^-_ .]+"
     folders = [f"([^{slash}]+)(?:[{slash}][^{slash}]+){{{n + 1}}}$" for n in range(min(depth, 5))]
     in_file_names = [
+        # All up to the end of the first, second, third or fourth number
         *(rf"(\D*\d+(?:\D+\d+){{0,{n}}})" if n else r"(\D*\d+)" for n in range(4)),
+        # The first one, two or three words
         *(f"((?:{word}[-_ .]+){{{n}}}{word})" if n else f"({word})" for n in range(3)),
+        # The second or the third word alone
         *(f"(?:{word}[-_ .]+){{{n}}}({word})" for n in (1, 2)),
+        # The first, second or third number alone
         *(rf"(?:\D*\d+\D){{{n}}}\D*(\d+)" if n else r"\D*(\d+)" for n in range(3)),
+        # The opening letters, and all but the last word
         r"([^\W\d_]{2,})",
         rf"(.+)[-_ ]{word}(?:\.|$)",
     ]
@@ -99,7 +108,17 @@ def _patterns(names: Sequence[str]) -> list[tuple[int, str]]:
 
 
 class _Cut:
-    """Names, each cut into a head, the part that a pattern picks out, and a tail."""
+    """Names, each cut into a head, the part that a pattern picks out, and a tail.
+
+    Attributes
+    ----------
+    groups : Categories
+        The parts, of which there are `n_groups` different ones.
+    n_starts : int
+        How many different names there are if the tails are cut off.
+    first, end : str and int
+        The first name, and where its part ends.
+    """
 
     def __init__(self, pattern: str, matches: Sequence[re.Match[str]]) -> None:
         self.pattern, self.first = pattern, matches[0].string
@@ -127,8 +146,10 @@ class _Cut:
         codes = self.groups.codes
         if sites is not None and self.groups.repeats and _n_pairs(codes, sites) == len(codes):
             return False
+        if self.n_starts < len(codes):  # Some names differ only in their tails.
+            return True
         is_shared = np.bincount(codes)[codes] > 1
-        return self.n_starts < len(codes) or not is_shared.any() or is_shared.mean() >= 1 / 3
+        return not is_shared.any() or is_shared.mean() >= LEAST_SHARED
 
     def looks_like_patients(self) -> bool:
         """Whether the part is a whole ID, and what is around it only tells its cases apart."""

@@ -7,8 +7,7 @@ patient ID. A suspect stops the work if its names make it likely or if its rows 
 rows that are alike without any suspect. `patient='none'` or a `patient_pattern` ends all doubt.
 """
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -19,15 +18,16 @@ from gpucurve.data.notes import Note, NoteKind
 from gpucurve.errors import InputError, keyword
 from gpucurve.io.tables.categories import Categories, categorise, categorise_required
 from gpucurve.io.tables.frame import Column, Frame, Texts
-from gpucurve.io.tables.identifiers import ID_KINDS, Identifies, is_diagnostic, is_row_number
-from gpucurve.io.tables.likeness import Likeness
+from gpucurve.io.tables.identifiers import Identifies
+from gpucurve.io.tables.likeness import are_alike, sign_of_repeats
 from gpucurve.io.tables.options import NO_COLUMN, RoleOptions, is_none
+from gpucurve.io.tables.patient_column import patient_column, possible_ids, row_names
 from gpucurve.io.tables.patient_pattern import cut_patient
-from gpucurve.io.tables.suspects import CODE, Suspect, Suspects
+from gpucurve.io.tables.patient_points import PatientPoints
+from gpucurve.io.tables.suspects import Kinds, Suspect, Suspects
 
 ARGUMENT = "patients"  # stands for a column, where the patients are given as an array
 WHOLE_ID = ".+"
-FILE_COLUMN = re.compile(r"(?i)image|.*(file(name)?|path)")  # the last choice to name the rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -72,11 +72,11 @@ class Patients:
         def name(patient: int) -> str:
             return repr(dataset.patient_names[patient]) if self.column else frame.row(rows[patient])
 
-        likeness = Likeness(dataset, name)
+        points = PatientPoints(dataset, name)
         for suspect in suspects:
-            if likeness.are_alike(suspect.codes[rows], suspect.column):
+            if are_alike(points, suspect.codes[rows], suspect.column):
                 self._refuse(f"{suspect.evidence} Their features are alike too.", suspect)
-        if not self.is_confirmed and (evidence := likeness.evidence()):
+        if not self.is_confirmed and (evidence := sign_of_repeats(points)):
             subject = "patients" if self.column else "rows"
             self._refuse(f"the {subject} do not look like different people. {evidence}")
 
@@ -105,7 +105,7 @@ class Patients:
 def find_patients(
     frame: Frame,
     roles: RoleOptions,
-    kinds: Mapping[str, Identifies | None],
+    kinds: Kinds,
     *,
     labels: np.ndarray | None = None,
     sites: np.ndarray | None = None,
@@ -125,38 +125,43 @@ def find_patients(
     noun : str
         What a row is called in a note.
     """
-    pattern, notes = roles.patient_pattern, []
-    doubted = _possible_ids(frame, kinds)
+    pattern, possible = roles.patient_pattern, possible_ids(frame, kinds)
     are_rows = is_none(roles.patient) and roles.patient not in frame.columns
-    if given is not None:
-        column: str | None = ARGUMENT
-        frame = replace(frame, columns={ARGUMENT: given}, reread=None, named=False)
-    elif roles.patient is not None and not are_rows:
-        column = frame.require(roles.patient)
-    else:
-        column = None if are_rows else _patient_column(frame, doubted, pattern)
-    if column is None and pattern is not None:
-        raise InputError(
-            f"{keyword('patient_pattern', pattern)} needs a column of IDs to cut the patients "
-            "from. Name it with `patient`."
-        )
     is_named = given is not None or roles.patient is not None
+    column: str | None = None
+    if given is not None:
+        frame = replace(frame, columns={ARGUMENT: given}, reread=None, named=False)
+        column = ARGUMENT
+    elif not is_named:
+        column = patient_column(frame, possible, pattern)
+    elif not are_rows:
+        column = frame.require(roles.patient)
+
+    is_grouping, doubted = column is not None, possible
+    if are_rows or pattern is not None:
+        doubted = {}
+    elif column and is_named:
+        doubted = {column: Identifies.PATIENT}
+    elif column and possible[column] is Identifies.PATIENT:
+        doubted = {name: kind for name, kind in possible.items() if kind is Identifies.PATIENT}
+
+    notes = []
     if not is_named and frame.named and column != "patient":
         text = f"No patient column was found, so each {noun} counts as one patient."
         text = f"The column {column!r} was taken for the patient." if column else text
         notes.append(Note.public(text, NoteKind.PATIENTS))
 
-    if are_rows or pattern is not None:
-        doubted = {}
-    elif column and is_named:
-        doubted = {column: Identifies.PATIENT}
-    elif column and doubted[column] is Identifies.PATIENT:
-        doubted = {name: kind for name, kind in doubted.items() if kind is Identifies.PATIENT}
-    is_grouping = column is not None
     if column:
         ids = read_patients(frame, column, pattern)
+    elif pattern is not None:
+        raise InputError(
+            f"{keyword('patient_pattern', pattern)} needs a column of IDs to cut the patients "
+            "from. Name it with `patient`."
+        )
+    elif frame.named and (found := row_names(frame, possible)):
+        column, ids = found
     else:
-        column, ids = _one_patient_a_row(frame, kinds)
+        ids = Categories(tuple(map(str, range(len(frame)))), np.arange(len(frame)))
     return Patients(
         ids=ids,
         column=column,
@@ -182,72 +187,3 @@ def read_patients(frame: Frame, column: str, pattern: str | None) -> Categories:
             f"patient in {cells[missed[0]]!r}. Give a pattern that fits every ID."
         )
     return patients
-
-
-def _possible_ids(
-    frame: Frame, kinds: Mapping[str, Identifies | None]
-) -> dict[str, Identifies | None]:
-    """Return the columns that are named like IDs, the surest first, then other text and numbers."""
-    named = [name for name, kind in kinds.items() if kind in ID_KINDS]
-    unnamed = [(name, frame.columns[name]) for name, kind in kinds.items() if kind is None]
-    texts = [name for name, cells in unnamed if isinstance(cells, Texts)]
-    firsts = ((name, it.item(0)) for name, it in unnamed if not isinstance(it, Texts))
-    whole = [name for name, first in firsts if not first % 1 and 0 <= first < 2**53]
-    # An ID stands near one edge of a table, which may have thousands of columns of counts.
-    return {
-        name: kinds[name]
-        for name in [
-            *sorted(named, key=lambda it: ID_KINDS.index(kinds[it])),
-            *texts,
-            *whole[:5],
-            *whole[-3:],
-        ]
-    }
-
-
-def _patient_column(
-    frame: Frame, columns: Mapping[str, Identifies | None], pattern: str | None
-) -> str | None:
-    """Return a column named like a patient, or one that the pattern fits, or an ID that repeats."""
-    if named := [name for name, kind in columns.items() if kind is Identifies.PATIENT]:
-        return next((name for name in named if len(frame.texts(name).values) > 1), named[0])
-    if pattern is not None:
-        texts = [
-            name for name, kind in columns.items() if kind or isinstance(frame.columns[name], Texts)
-        ]
-        texts = [name for name in texts if not is_row_number(frame, name)]
-        fits = (
-            it
-            for it in texts
-            if all(cut_patient(pattern, value) for value in frame.texts(it).values)
-        )
-        return next(fits, texts[0] if texts else None)
-    for name in (name for name, kind in columns.items() if kind is Identifies.CASE):
-        cells = frame.texts(name)
-        fewest = 1 if name.casefold().endswith("id") else 3  # Two values of "case" are a flag.
-        # An index that starts again is that of tables that were stacked.
-        is_stacked = is_row_number(frame, name) and cells.tolist()[:2] in (["0", "1"], ["1", "2"])
-        if (
-            (ids := categorise(cells, are_ids=True)).repeats
-            and len(ids.names) >= fewest
-            and not is_stacked
-        ):
-            return name
-    return None
-
-
-def _one_patient_a_row(
-    frame: Frame, kinds: Mapping[str, Identifies | None]
-) -> tuple[str | None, Categories]:
-    """Name the rows by a column that has a different ID on each, or else number them."""
-    possible = _possible_ids(frame, kinds) if frame.named else {}
-    for name in sorted(possible, key=lambda it: (it != frame.key, bool(FILE_COLUMN.fullmatch(it)))):
-        kind, cells = possible[name], frame.columns[name]
-        are_codes = (
-            isinstance(cells, Texts) and not is_diagnostic(name) and CODE.fullmatch(cells[0])
-        )
-        if (kind and not is_row_number(frame, name)) or (not kind and are_codes):
-            ids = categorise(frame.texts(name), are_ids=True)
-            if len(ids.names) == frame.n_rows:
-                return name, ids
-    return None, Categories(tuple(map(str, range(frame.n_rows))), np.arange(frame.n_rows))
