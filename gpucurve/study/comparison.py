@@ -69,7 +69,7 @@ class Comparison:
             measured=self.measured,
             forecast=forecast,
             match=match,
-            cautions=[*dict.fromkeys([*a.cautions(at), *b.cautions(at)])],
+            cautions=[*dict.fromkeys([*_unlike_rows(a, b), *a.cautions(at), *b.cautions(at)])],
         )
 
     def summary(self) -> dict[str, Any]:
@@ -106,6 +106,16 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.summary()['headline']}>"
+
+
+def _unlike_rows(a: Answers, b: Answers) -> list[str]:
+    """One study may score pixels or lesions, and the other whole patients."""
+    if a.record.n_rows == b.record.n_rows:
+        return []
+    return [
+        f"A is scored on {a.record.n_rows:,} rows and B on {b.record.n_rows:,}, so part of the "
+        "difference may lie in what is classified."
+    ]
 
 
 def _largest_common_size(a: Answers, b: Answers) -> int:

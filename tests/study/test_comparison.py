@@ -68,6 +68,12 @@ def test_patients_are_paired_whatever_their_order_and_spelling(pair, studies):
     assert found.measured.high - found.measured.low < 0.4 * (apart.high - apart.low)
 
 
+def test_it_is_said_if_the_studies_score_different_rows(pair, studies):
+    twice = gpucurve.run(pd.concat([pair[1]] * 2), **PLAIN | {"repeats": 3})
+
+    assert "60 rows and B on 120" in gpucurve.compare(studies[0], twice).summary()["headline"]
+
+
 def test_equally_good_features_seldom_differ_and_pairing_narrows_the_interval():
     excluded, narrower = [], []
     for seed in range(40):

@@ -56,7 +56,7 @@ def order_if_regular(ids: Sequence[str]) -> np.ndarray | None:
     True
     """
     text = _lines(ids)
-    if not ids or not text.isascii() or b"." in text or b"," in text or text.startswith(b"-"):
+    if not all(ids) or not text.isascii() or b"." in text or b"," in text or text[:1] in b"-\n":
         return None
     shapes = text.translate(DIGITS_TO_ZERO)
     first = shapes[: len(ids[0]) + 1]

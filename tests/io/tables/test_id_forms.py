@@ -9,7 +9,7 @@ from gpucurve.io.tables.categories import categorise
 from gpucurve.io.tables.frame import Texts
 from gpucurve.io.tables.id_forms import order_if_regular
 
-NUMBERS = st.sampled_from(["0", "1", "01", "9", "10", "11", "007", "100", "1" * 20])
+NUMBERS = st.sampled_from(["", "0", "1", "01", "9", "10", "11", "007", "100", "1" * 20])
 FORMS = st.sampled_from(["{0}", "P-{0}", "p{0}", "{0}_{1}", "{0} {1}", "-{0}", "P{0}a{1}", "P{0}-"])
 
 
@@ -20,7 +20,8 @@ def test_regular_ids_are_grouped_as_they_would_be_one_by_one(forms, numbers):
     quick, slow = (categorise(Texts.of(it), are_ids=True) for it in (ids, [*ids, "NA"]))
 
     assert quick.respelled == slow.respelled
-    assert [quick.names[it] for it in quick.codes] == [slow.names[it] for it in slow.codes[:-1]]
+    ours, theirs = ([(*it.names, None)[code] for code in it.codes] for it in (quick, slow))
+    assert ours == theirs[:-1]
 
 
 @pytest.mark.parametrize(

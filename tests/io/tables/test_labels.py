@@ -29,6 +29,11 @@ def test_a_missing_label_is_refused_with_its_line(blank, pilot, load):
         load(pilot)
 
 
+def test_a_blank_column_is_no_class(pilot, load):
+    with pytest.raises(InputError, match=r"the label is missing .* 23 more rows"):
+        load(pilot.assign(label=""))
+
+
 @pytest.mark.parametrize(
     ("n_rows", "labels"), [(24, np.arange(24)), (240, np.arange(12) / 13), (650, np.arange(65))]
 )
