@@ -25,7 +25,7 @@ def question(*data):
     try:
         dataset_from_arrays(*data, check_rows=True)
     except InputError as error:
-        return str(error) if "different patient" in str(error) else None
+        return str(error) if "`patient=" in str(error) else None
     return None
 
 

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from gpucurve.metrics.metric import Metric
 
 MAX_PATIENTS = 10**9
+MOST_ASSURANCE = 0.999  # a forecast's quantiles are tabulated no farther
+
+
+def _assurance(name: str, value: object) -> float:
+    if (assurance := high_probability(name, value)) > MOST_ASSURANCE:
+        raise InputError(f"`{name}` must be at most {MOST_ASSURANCE}, not {value!r}.")
+    return assurance
 
 
 def _share_lost(name: str, value: object) -> float:
@@ -42,7 +49,7 @@ class Question(Options):
         0.8,
         "The probability with which the planned number of patients should really reach the target.",
         metavar="P",
-        check=high_probability,
+        check=_assurance,
     )
     dropout: float = option(
         0.0, "The share of recruited patients who will be lost.", metavar="SHARE", check=_share_lost

@@ -1,4 +1,4 @@
-"""Question a target that is on the wrong scale."""
+"""Question a target or a bound that is on the wrong scale."""
 
 import numpy as np
 
@@ -6,6 +6,17 @@ from gpucurve.errors import InputError, keyword
 from gpucurve.metrics.metric import Metric
 
 LOWEST_SCORE = 0.25  # a lower Dice or AUC was surely meant as an error
+
+
+def check_bound(bound: float | None, metric: Metric, class_weights: np.ndarray) -> None:
+    """Refuse a bound that is plainly worse than chance. Chance itself is a fair one to beat."""
+    chance = metric.chance(class_weights)
+    if bound is not None and metric.value(bound) > max(chance, 0.5):
+        raise InputError(
+            f"The bound is {metric.with_article} of {metric.written(bound)}, which is worse than "
+            f"ignoring the features ({metric.written(metric.value(chance))}). Give the "
+            f"{metric.label} that the test set should show the classifier to beat."
+        )
 
 
 def check_target(target: float | None, metric: Metric, class_weights: np.ndarray) -> None:

@@ -20,6 +20,6 @@ def phantom_study(kind: str, seed: int, output: Path, **options: Any) -> Study:
     dataset = extract(write_cohort_files(phantom, output, seed), phantom.unit, seed=seed)
     settings = {**dataset.settings, "synthetic": True}
     labelled = replace(
-        dataset, notes=(Note(NOTE, NoteKind.SYNTHETIC), *dataset.notes), settings=settings
+        dataset, notes=(Note.public(NOTE, NoteKind.SYNTHETIC), *dataset.notes), settings=settings
     )
     return run(labelled, seed=seed, output=output, **options)

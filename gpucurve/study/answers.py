@@ -17,7 +17,7 @@ from gpucurve.curves.more_rows import RowGain, row_gain
 from gpucurve.curves.planning import ClassCount, Plan, Recruitment
 from gpucurve.curves.question import Question
 from gpucurve.curves.record import Record
-from gpucurve.curves.targets import check_target
+from gpucurve.curves.targets import check_bound, check_target
 from gpucurve.curves.validation import Validation
 from gpucurve.errors import InputError, suggest
 from gpucurve.metrics import METRICS
@@ -304,6 +304,7 @@ class Answers:
         question = stored.amended(**changes).in_terms_of(scored_by)
         if question.target != self.record.question.target:
             check_target(question.target, scored_by, class_weights(self.record.counts))
+        check_bound(changes.get("bound"), scored_by, class_weights(self.record.counts))
         return scored_by, question
 
     def _completed(self, plan: Plan, training: int) -> Plan:

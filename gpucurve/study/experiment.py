@@ -18,7 +18,7 @@ from gpucurve.classifiers.spec import Classifier
 from gpucurve.curves.prior_terms import PROBES
 from gpucurve.curves.question import Question
 from gpucurve.curves.record import ClassifierRecord, EngineUse, Record
-from gpucurve.curves.targets import check_target
+from gpucurve.curves.targets import check_bound, check_target
 from gpucurve.data.counts import Counts, RowComparison
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
@@ -59,6 +59,7 @@ class Experiment:
             raise InputError(refusal)
         self.question = question.in_terms_of(settings.scored_by)
         check_target(self.question.target, settings.scored_by, pilot.totals)
+        check_bound(self.question.bound, settings.scored_by, pilot.totals)
         self.design = settings.design(pilot)
         self.settings = self.design.settings
         digest = hashlib.sha256(repr((identify(classifiers).digest, self.settings)).encode())

@@ -131,6 +131,12 @@ def test_more_assurance_never_takes_fewer_patients(clear):
     assert sizes[0] < sizes[-1]
 
 
+def test_a_bound_may_be_chance_but_no_worse(clear):
+    assert "97.5% assurance" in clear.summary(target=0.7, bound=0.5, assurance=0.975)["headline"]
+    with pytest.raises(gpucurve.InputError, match="worse than ignoring the features"):
+        clear.plan(0.7, bound=0.2)
+
+
 def test_the_plan_is_in_the_summary_the_headline_and_the_methods(clear):
     from gpucurve.report.text.methods import methods
     from gpucurve.study.summarise import summarise
@@ -167,6 +173,9 @@ def test_with_no_number_it_says_what_is_assured_and_what_a_larger_pilot_would_gi
         ({"target": 80, "metric": "auc"}, "between 0 and 1"),
         ({"target_error": 0.1, "metric": "auc"}, "with `target`"),
         ({"target": 0.1, "target_error": 0.1}, "not both"),
+        ({"bound": 0.8}, "balanced error of 80.0%, which is worse than ignoring"),
+        ({"bound": 0.2, "metric": "auc"}, "AUC of 0.200, which is worse than ignoring"),
+        ({"assurance": 0.9999}, "at most 0.999"),
         ({"metric": "dice"}, "Dice needs masks"),
     ],
 )

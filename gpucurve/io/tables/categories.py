@@ -78,10 +78,12 @@ def categorise(column: Column, *, are_ids: bool = False) -> Categories:
     texts = as_texts(column)
     if (order := order_if_regular(texts.values)) is None:
         return _merge_spellings(texts, are_ids)
+    if (np.diff(order) > 0).all():
+        return Categories(tuple(texts.values), texts.codes)
     places = np.empty(len(order), np.intp)
     places[order] = np.arange(len(order))
     names = np.fromiter(texts.values, object, len(order))[order]
-    return Categories(tuple(names.tolist()), places.take(texts.codes))
+    return Categories(tuple(names.tolist()), places[texts.codes])
 
 
 def _merge_spellings(texts: Texts, are_ids: bool) -> Categories:

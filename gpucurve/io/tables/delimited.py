@@ -103,7 +103,7 @@ class Delimited:
                 text = "".join(values := encoded.dictionary.to_pylist())
                 if "\n" in text or (mark == "," and any(map(THOUSANDS.fullmatch, values))):
                     return None
-                columns[place] = _stripped(values, np.from_dlpack(encoded.indices))
+                columns[place] = _stripped(values, encoded.indices)
         return [columns[place] for place in range(len(types))], matrix
 
     @cached_property
@@ -201,10 +201,11 @@ def open_delimited(path: Path, content: bytes | None) -> Delimited:
 
 def texts_of(column: pa.Array) -> Texts:
     encoded = column.dictionary_encode()
-    return _stripped(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices))
+    return _stripped(encoded.dictionary.to_pylist(), encoded.indices)
 
 
-def _stripped(values: list[str], codes: np.ndarray) -> Texts:
+def _stripped(values: list[str], indices: pa.Array) -> Texts:
+    codes = np.from_dlpack(indices).astype(np.intp)  # NumPy would convert them at each use.
     if (stripped := [*map(str.strip, values)]) == values:
         return Texts(values, codes)
     distinct = Texts.of(stripped)

@@ -19,7 +19,7 @@ UNKNOWN = "unknown"
 MOST_MOVED = 0.2
 # Such a column may hold the hospital's ID, or else what the hospital calls the patient.
 ID_OF_EITHER = re.compile(r"(hospital|clinic) ?(id|no|nr|num|number)")
-MANY_SITES = 10
+MANY_SITES, NEARLY_ALL = 10, 0.95
 ANATOMY = re.compile(
     r"((left|right|upper|lower|anterior|posterior|distal|proximal)\b[ _]?)*"
     r"(|head|neck|head (and|&|/) ?neck|brain|lungs?|liver|breast|colon|rectum|c?a?ecum|sigmoid"
@@ -44,12 +44,13 @@ class Sites:
     is_guessed: bool = False
 
     def refuse_if_patients(self, patients: Patients, source: str) -> None:
-        """Refuse a guess that may be the patients. Reports would list them, and tests mix them."""
+        """Refuse a guess that may be the patients, whom it would split and list in reports."""
         n_sites, n_patients = len(self.found.names), len(patients.ids.names)
         if not self.is_guessed or n_sites < MANY_SITES:
             return
         are_known = patients.is_grouping or patients.is_confirmed
-        if 2 * n_sites > n_patients or (_may_name_patients(self) and not are_known):
+        is_doubtful = _may_name_patients(self) and (2 * n_sites > n_patients or not are_known)
+        if is_doubtful or n_sites > NEARLY_ALL * n_patients:
             raise InputError(
                 f"{source}: the column {self.column!r} is named like a site, but has {n_sites:,} "
                 f"values in {len(self.found.codes):,} rows, as patients would. If it holds the "

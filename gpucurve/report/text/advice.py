@@ -2,6 +2,7 @@
 
 from gpucurve.curves.more_rows import ONLY_PATIENTS_HELP, ROWS_HELP
 from gpucurve.curves.validation import FEWEST_CLUSTERS
+from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
 from gpucurve.metrics import METRICS
 from gpucurve.report.summary import Summary
@@ -72,8 +73,8 @@ def _validation(summary: Summary) -> str:
     elif test.high == FEWEST_CLUSTERS:
         spread = "the fewest for which the test holds"
     return (
-        f"Showing that {claim}, with {percent(test.power)} power, takes {test.patients:,} test "
-        f"patients ({spread})."
+        f"Showing that {claim}, with {percent(test.power)} power, takes "
+        f"{counted(test.patients, 'test patient')} ({spread})."
     )
 
 

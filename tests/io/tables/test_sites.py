@@ -55,11 +55,12 @@ def test_a_column_that_may_be_the_patients_is_not_taken_for_the_sites(name, n_ro
     assert len(load(frame, site=name).site_names) == 48 // n_rows
 
 
-def test_many_hospitals_are_sites_beside_a_column_of_patients(load):
+@pytest.mark.parametrize(("name", "n_sites"), [("hospital_id", 12), ("site", 30)])
+def test_many_hospitals_are_sites_beside_a_column_of_patients(name, n_sites, load):
     X, y = table(48)
-    roles = {"label": y, "patient": np.arange(48), "hospital_id": np.arange(48) // 4}
+    roles = {"label": y, "patient": np.arange(48), name: np.arange(48) % n_sites}
 
-    assert len(load(pd.DataFrame(X).add_prefix("x").assign(**roles)).site_names) == 12
+    assert len(load(pd.DataFrame(X).add_prefix("x").assign(**roles)).site_names) == n_sites
 
 
 def test_any_column_can_be_named_and_two_must_agree(pilot, load):
