@@ -49,6 +49,13 @@ def plane_of_voxels(image: Raster, normal: np.ndarray) -> tuple[np.ndarray, np.n
     return normal, origin, in_plane * np.linalg.norm(axes, axis=0).min() / 2
 
 
+def planes_of(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct heights in order, and which of them each of these is."""
+    ordered = np.sort(heights)
+    levels = ordered[np.diff(ordered, prepend=-np.inf) > SAME_PLANE_MM]
+    return levels, levels.searchsorted(heights, "right") - 1
+
+
 def laid_on(
     image: Raster, path: Path, patches: Sequence[Patch], spacing_mm: float | None
 ) -> dict[str, list[Piece]]:
@@ -64,9 +71,7 @@ def laid_on(
     if any(abs(normal @ it.steps).max() > PARALLEL * abs(it.steps).max() for it in patches):
         raise InputError(f"The frames of {path} are not parallel. Convert it to .seg.nrrd.")
     heights = np.array([patch.origin - image.affine[:3, 3] for patch in patches]) @ normal
-    ordered = np.sort(heights)
-    levels = ordered[np.diff(ordered, prepend=-np.inf) > SAME_PLANE_MM]
-    level_of = levels.searchsorted(heights, "right") - 1
+    levels, level_of = planes_of(heights)
     drawn = {(patch.name, level) for patch, level in zip(patches, level_of, strict=True)}
     most_planes = max(Counter(name for name, _ in drawn).values())
     usual = _usual_gap(image.affine[:3, :3], normal, levels, spacing_mm, most_planes)
@@ -125,11 +130,12 @@ def _resampled(pixels: np.ndarray, to_patch: np.ndarray, shape: Sequence[int]) -
     stops = (np.floor(voxels.max(axis=1)) + 1).clip(0, shape).astype(int)
     if (stops <= starts).any():
         return None
-    shift = np.eye(4)
-    shift[:3, 3] = starts
+    matrix, offset = to_patch[:3, :3], to_patch[:3] @ (*starts, 1)
+    is_aligned = np.allclose(matrix, np.diag(matrix.diagonal()), rtol=0, atol=1e-9)
     inside = affine_transform(
         pixels[np.newaxis].view(np.uint8),
-        to_patch @ shift,
+        matrix.diagonal() if is_aligned else matrix,  # A diagonal alone takes a quicker path.
+        offset,
         output_shape=tuple(stops - starts),
         order=0,
         mode="grid-constant",

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pydicom
 import shapely
 
 from gpucurve.errors import InputError
 from gpucurve.io.images.formats.dicom.files import Header, path_of
 from gpucurve.io.images.formats.dicom.frames import Frame, frames_of
 from gpucurve.io.images.formats.dicom.pixels import stored_values
-from gpucurve.io.images.patches import SAME_PLANE_MM, Patch, laid_on, plane_of_voxels
+from gpucurve.io.images.patches import Patch, laid_on, plane_of_voxels, planes_of
 from gpucurve.io.images.raster import Raster, explain_read_errors
 from gpucurve.io.images.rasterise import paint
 from gpucurve.io.images.segments import Piece, with_segments
@@ -103,7 +104,7 @@ def _structures(header: Header, image: Raster) -> Raster:
 
     def load() -> dict[str, list[Piece]]:
         with explain_read_errors(path):
-            rings = [np.array(it.ContourData, float).reshape(-1, 3) for _, it in closed]
+            rings = [_points(contour) for _, contour in closed]
             if not rings:
                 return {}
             normal, origin, steps = plane_of_voxels(image, max(map(_normal, rings), key=_length))
@@ -113,11 +114,9 @@ def _structures(header: Header, image: Raster) -> Raster:
                     "structures that were drawn on one series."
                 )
             heights = np.array([((ring - origin) @ normal).mean() for ring in rings])
-            ordered = np.sort(heights)
-            levels = ordered[np.diff(ordered, prepend=-np.inf) > SAME_PLANE_MM]
+            levels, level_of = planes_of(heights)
             planes = defaultdict(list)
-            for (number, contour), ring, height in zip(closed, rings, heights, strict=True):
-                level = levels[levels.searchsorted(height, "right") - 1]
+            for (number, contour), ring, level in zip(closed, rings, levels[level_of], strict=True):
                 planes[number, level, contour.ContourGeometricType].append(ring)
             patches = [
                 patch
@@ -130,6 +129,12 @@ def _structures(header: Header, image: Raster) -> Raster:
     mask = with_segments(path, image.shape, image.affine, used, load)
     unused = ("points or open contours, which were not used",) if len(closed) < len(drawn) else ()
     return replace(mask, oddities=unused)
+
+
+def _points(contour: pydicom.Dataset) -> np.ndarray:
+    """Parse a contour's own text. pydicom would make an object of each number, which is slow."""
+    text = contour.get_item("ContourData").value
+    return np.array(text.strip(b" \0").split(b"\\"), float).reshape(-1, 3)
 
 
 def _normal(ring: np.ndarray) -> np.ndarray:
