@@ -63,6 +63,8 @@ class Dataset:
         Sentences on what was left out, imputed or looked suspicious, for the user to read.
     thumbnails : mapping of str to str
         For some cases by name, a small JPEG in base64 that shows the mask and the analysed area.
+    appearances : mapping of str to list
+        For each image by its case's name, some numbers by which a model tells one of another kind.
     """
 
     features: np.ndarray
@@ -82,6 +84,7 @@ class Dataset:
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     thumbnails: Mapping[str, str] = field(default_factory=dict)
+    appearances: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notes", as_notes(self.notes))

@@ -28,6 +28,7 @@ REQUIRED = (
     "patient_names",
 )
 FLAGS = ("has_patient_ids", "patients_confirmed")
+BY_CASE = ("thumbnails", "appearances")
 CHUNK_BYTES = 2**18
 FEATURE_CHUNK_BYTES = 2**13  # Small, so that sampling a few rows reads little else.
 STEP_BYTES = 2**24
@@ -50,7 +51,8 @@ def write_cohort(dataset: Dataset, path: str | os.PathLike[str]) -> None:
         for name in ROW_FIELDS:
             if (array := getattr(dataset, name)) is not None:
                 _write_rows(file, name, array, check)
-        file["thumbnails"] = json.dumps(dict(dataset.thumbnails))
+        for name in BY_CASE:
+            file[name] = json.dumps(dict(getattr(dataset, name)))
         texts = {name: getattr(dataset, name) for name in TEXTS}
         texts |= {"notes": dataset.notes, "note_kinds": [note.kind for note in dataset.notes]}
         texts["shareable_notes"] = [note.shareable for note in dataset.notes]
@@ -93,12 +95,12 @@ def _stored_dataset(file: h5py.File) -> Dataset:
     parts: dict[str, Any] = {name: file[name] for name in ROW_FIELDS if name in file}
     parts |= {name: texts(name) for name in TEXTS}
     parts |= {name: bool(file.attrs[name]) for name in FLAGS if name in file.attrs}
+    parts |= {name: dict(json.loads(file[name][()])) for name in BY_CASE if name in file}
     if "case_index" in file and "case_names" not in file:
         parts["case_names"] = tuple(map(str, range(file["case_index"][()].max() + 1)))
     return Dataset(
         notes=stored_notes(*map(texts, ("notes", "note_kinds", "shareable_notes"))),
         settings=dict(json.loads(file.attrs.get("settings", "{}"))),
-        thumbnails=dict(json.loads(file["thumbnails"][()])) if "thumbnails" in file else {},
         **parts,
     )
 
