@@ -4,7 +4,6 @@
 
 Each trains on 80 patients and maps the slices of the other 30, from file to file, in CPU time on
 one core. The peers are RBF SVMs on 50 rows a patient, and map only each patient's middle slice.
-The last table counts the slices that are flagged as far outside the training cohort.
 """
 
 import functools
@@ -18,7 +17,6 @@ import numpy as np
 import pandas as pd
 import tifffile
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 from skimage.feature import multiscale_basic_features
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -27,23 +25,7 @@ from threadpoolctl import threadpool_limits
 import gpucurve
 from benchmarks.everything.fits import estimator, libraries
 
-# The lean features were chosen by cross-validation within the 80 training patients.
-LEAN = "intensity,smooth_8,gradient_4,gradient_8,ridge_8,valley_4"
-MODELS = {
-    "`svm-rbf`, the default": {},
-    "`boost`": {"classifier": "boost"},
-    "`boost`, lean features": {"classifier": "boost", "features": LEAN},
-}
-CHANGES = {
-    "As they are": lambda picture: picture,
-    "Two sequences exchanged": lambda picture: picture[..., [1, 0, 2]],
-    "Enlarged twice": lambda picture: picture[64:192, 64:192].repeat(2, 0).repeat(2, 1),
-    "Blurred by 3 pixels": lambda picture: gaussian_filter(picture, (3, 3, 0)),
-    "With noise of SD 20": lambda it: it + np.random.default_rng(0).normal(0, 20, it.shape),
-    "Pixels shuffled": lambda it: (
-        np.random.default_rng(0).permutation(it.reshape(-1, 3)).reshape(it.shape)
-    ),
-}
+MODELS = {"`boost`, the default": {}, "`svm-rbf`": {"classifier": "svm-rbf"}}
 
 
 def best_threshold(scores, truth):
@@ -105,27 +87,13 @@ def report(name, cases, work):
     )
 
 
-def count_flagged(model, paths, ultrasound):
-    pictures = [np.asarray(Image.open(path)) for path in paths]
-    sets = {name: [*map(change, pictures)] for name, change in CHANGES.items()}
-    others = sorted(ultrasound.glob("images/*"))[: len(pictures)]
-    resized = (Image.open(path).convert("RGB").resize((256, 256)) for path in others)
-    sets["Breast ultrasound in their place"] = [*map(np.asarray, resized)]
-    print("\n| Middle slices | Flagged |\n| --- | ---: |")
-    for name, own in sets.items():
-        maps = (gpucurve.probability_map(model, it, workers=1) for it in own)
-        print(
-            f"| {name} | {sum(it.is_far_from_training for it in maps)} of {len(own)} |", flush=True
-        )
-
-
 def main(data, folder):
     cases = pd.read_csv(data / "manifest.csv")
     cases = cases.assign(image=f"{data}/" + cases.image, mask=f"{data}/" + cases["mask"])
     held = np.random.default_rng(0).choice(cases.patient.unique(), 30, replace=False)
     training, tested = cases[~cases.patient.isin(held)], cases[cases.patient.isin(held)]
-    training.to_csv(folder / "training.csv", index=False)
-    models = {name: gpucurve.train(folder / "training.csv", **it) for name, it in MODELS.items()}
+    cohort = gpucurve.extract(training, workers=1)
+    models = {name: gpucurve.train(cohort, workers=1, **it) for name, it in MODELS.items()}
     middles = tested.groupby("patient").nth(2)
 
     def ours(model, paths):
@@ -136,6 +104,7 @@ def main(data, folder):
     print("| --- | ---: | ---: | ---: | ---: |")
     with threadpool_limits(1):
         for name, model in models.items():
+            ours(model, middles.image[:1].tolist())  # The kernels are compiled or loaded.
             for part in (tested, middles):
                 report(f"gpucurve, {name}", part, functools.partial(ours, model))
         for name, library in libraries().items():
@@ -147,8 +116,6 @@ def main(data, folder):
                     map_with_peer(peer, it, output) for it in paths
                 ],
             )
-
-    count_flagged(models["`boost`"], middles.image, data.parent / "breast_usg")
 
 
 if __name__ == "__main__":

@@ -105,6 +105,7 @@ def _joined(
         settings=recipe.to_settings(),
         notes=tuple(notes),
         thumbnails={case.name: rows.thumbnail for case, rows in pairs if rows.thumbnail},
+        appearances={case.name: rows.appearance for case, rows in pairs if rows.appearance},
     )
 
 

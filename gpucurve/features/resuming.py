@@ -66,7 +66,12 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _as_entry(rows: CaseRows) -> dict[str, np.ndarray]:
-    about = {"names": [*rows.features], "counts": rows.pixel_counts, "thumbnail": rows.thumbnail}
+    about = {
+        "names": [*rows.features],
+        "counts": rows.pixel_counts,
+        "thumbnail": rows.thumbnail,
+        "appearance": rows.appearance,
+    }
     return {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "features": np.array([*rows.features.values()]),
@@ -85,4 +90,5 @@ def _from_entry(arrays: dict[str, np.ndarray]) -> CaseRows:
         coordinates=arrays.get("coordinates"),
         pixel_counts=Counter(about["counts"]),
         thumbnail=about["thumbnail"],
+        appearance=about.get("appearance"),
     )

@@ -11,6 +11,7 @@ from gpucurve.models.calibration import Calibration
 from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.models.model import Model, sent
 from gpucurve.models.training_range import TrainingRange
+from gpucurve.models.usual_images import UsualImages
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.sampling.pilot import TEST_ROWS, Pilot
 from gpucurve.sampling.settings import TrainingOptions
@@ -101,6 +102,7 @@ def fit_model(
         fitted=fitted,
         calibration=calibration,
         training_range=TrainingRange.of(dataset),
+        usual_images=UsualImages.of(dataset),
         fingerprints=Fingerprints.of(
             pilot.features[train_rows] * pilot.units,
             pilot.patients[train_rows],

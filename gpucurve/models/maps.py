@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from gpucurve.errors import InputError
+from gpucurve.features.case.appearance import appearance_of
 from gpucurve.features.case.each_case import ParallelMap
 from gpucurve.features.case.survey import Survey, survey_case
 from gpucurve.features.dense.gpu_check import measures_agree, measuring
@@ -101,6 +102,7 @@ class Mapper:
         *sums, n_cells = np.sum([*parallel_map(score, _blocks(scan.shape, side))], axis=0)
         known = model.training_range
         is_far = bool(known and n_cells and known.excludes(np.array([sums]) / n_cells)[0])
+        is_far |= bool(model.usual_images and model.usual_images.excludes(appearance_of(case)))
         height, width = (np.divide(scan.first.shape, scan.shape)[1:] * side).tolist()
         return ProbabilityMap(
             probabilities=maps,

@@ -20,6 +20,7 @@ from gpucurve.models.calibration import Calibration
 from gpucurve.models.coefficients import linear_terms
 from gpucurve.models.fingerprints import Fingerprints
 from gpucurve.models.training_range import TrainingRange
+from gpucurve.models.usual_images import UsualImages
 from gpucurve.parallel.timings import Multiple, Trial, target_for
 from gpucurve_kernels.fitted import Fitted, read_fitted
 from gpucurve_kernels.subsets import Scaling
@@ -30,7 +31,11 @@ if TYPE_CHECKING:
 
 TRIAL_VALUES = 2**18
 PARTS = ("scaling", "fitted", "calibration")
-OPTIONAL_PARTS: dict[str, Any] = {"fingerprints": Fingerprints, "training_range": TrainingRange}
+OPTIONAL_PARTS: dict[str, Any] = {
+    "fingerprints": Fingerprints,
+    "training_range": TrainingRange,
+    "usual_images": UsualImages,
+}
 
 
 class Scored(NamedTuple):
@@ -63,6 +68,8 @@ class Model:
         Salted one-way hashes of the training rows, for `has_seen`.
     training_range : TrainingRange or None
         Where the training cohort's features lie, to flag cases that are far from it.
+    usual_images : UsualImages or None
+        How the training images look, to flag an image of another kind.
     notes : tuple of str
         Those of the dataset. They may name cases, and so are not saved.
     """
@@ -80,6 +87,7 @@ class Model:
     margin: float | None = None
     fingerprints: Fingerprints | None = None
     training_range: TrainingRange | None = None
+    usual_images: UsualImages | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -237,7 +245,8 @@ def load_model(path: Path) -> Model:
         if known := model.training_range:
             shapes += [array.shape for array in known]
             expected += [(n_features,), (n_features,), (1,)]
-        if shapes != expected or not model.fitted.is_whole(n_features, n_classes):
+        is_whole = model.fitted.is_whole(n_features, n_classes) and shapes == expected
+        if not is_whole or (model.usual_images and not model.usual_images.is_whole()):
             raise ValueError("its arrays do not fit together")
     except InputError:
         raise

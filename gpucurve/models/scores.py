@@ -33,7 +33,11 @@ def scores_of_cohort(model: Model, cohort: Dataset, engine: str) -> pd.DataFrame
     ids["patient"] = dataset.patients
     if dataset.coordinates is not None:
         ids |= zip("xyz", np.asarray(dataset.coordinates).T[::-1], strict=False)
-    return _scored(model, pd.DataFrame(ids), dataset, engine)
+    scores = _scored(model, pd.DataFrame(ids), dataset, engine)
+    if (usual := model.usual_images) and "case" in ids:
+        unlike = [name for name, own in dataset.appearances.items() if usual.excludes(own)]
+        scores.loc[scores["case"].isin(unlike), "remark"] = FAR_OUTSIDE
+    return scores
 
 
 def scores_of_cases(model: Model, measured: Measured, engine: str) -> pd.DataFrame:

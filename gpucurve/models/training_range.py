@@ -16,10 +16,10 @@ MOST_POINTS = 20_000
 class TrainingRange(NamedTuple):
     """The training points' mean and SD of each feature, and the distance at which one is far.
 
-    A point is a row or, for a model that draws maps, the mean of an image's rows. Its distance is
-    the root mean square of its features' z-scores. The limit is Tukey's outer fence of the
-    training points' distances, each from all the others, or their 95th percentile if that is more.
-    So a few odd training cases cannot widen it.
+    A point is a row. For a model that draws maps, and whose cohort was extracted before cohorts had
+    `appearances`, it is the mean of an image's rows. Its distance is the root mean square of its
+    features' z-scores. The limit is the `outer_fence` of the training points' distances, each from
+    all the others. So a few odd training cases cannot widen it.
 
     Examples
     --------
@@ -39,7 +39,7 @@ class TrainingRange(NamedTuple):
             return cls.of_points(features[:: 1 + len(features) // MOST_POINTS])
         # A map covers all the tissue, which cannot be compared with a chosen part of it.
         is_part = origin.recipe.unmarked == "ignore" or origin.recipe.has_lesions
-        if is_part or dataset.case_index is None:
+        if dataset.appearances or is_part or dataset.case_index is None:
             return None
         cases = np.unique(dataset.case_index, return_inverse=True)[1]
         return cls.of_points(moments(features, dataset.weights, cases)[0])
@@ -51,12 +51,17 @@ class TrainingRange(NamedTuple):
             n, squares = np.isfinite(points).sum(axis=0), _squares(points, mean, sd)
             # A point's squared z-score, had it been left out of the mean and the SD.
             left_out = n * squares / np.maximum(n - 1 - squares, 1e-9)
-        lower, upper, usual = np.quantile(_distances(left_out), [0.25, 0.75, 0.95])
-        return cls(mean, sd, np.array([max(upper + 3 * (upper - lower), usual)]))
+        return cls(mean, sd, np.array([outer_fence(_distances(left_out))]))
 
     def excludes(self, points: np.ndarray) -> np.ndarray:
         """Return which points are far. Missing values and constant features do not count."""
         return _distances(_squares(points, self.mean, self.sd)) > self.limit[0]
+
+
+def outer_fence(distances: np.ndarray) -> float:
+    """Return Tukey's outer fence, or the 95th percentile if that is more."""
+    lower, upper, usual = np.quantile(distances, [0.25, 0.75, 0.95])
+    return float(max(upper + 3 * (upper - lower), usual))
 
 
 def _squares(points: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:

@@ -20,6 +20,9 @@ OBLIQUE = {
     "direction": (0.0, 0.8, -0.6, -1.0, 0.0, 0.0, 0.0, 0.6, 0.8),
 }
 
+# For a test whose image is cropped, resampled or padded until it looks unlike the training images.
+unfamiliar = pytest.mark.filterwarnings("ignore::gpucurve.UnfamiliarInputWarning")
+
 
 def lesion(shape, seed):
     """Return noise with a brighter box, off its centre, and the box."""
@@ -52,6 +55,7 @@ def new(tmp_path):
     return Cohort(tmp_path)
 
 
+@unfamiliar
 def test_a_map_is_the_model_on_each_extracted_row(model, new, monkeypatch):
     image, mask = lesion(SHAPE, 9)
     image[:, :6] = image[-5:] = image[:3] = 0
@@ -98,6 +102,7 @@ def test_a_volumes_map_lies_where_the_volume_does(options, new):
     np.testing.assert_array_equal(np.argmax([*map(sitk.GetArrayFromImage, maps)], axis=0), mask)
 
 
+@unfamiliar
 def test_a_finer_slide_is_outlined_in_its_own_pixels(new):
     def section(zoom, seed):
         mask = np.zeros((130 * zoom, 200 * zoom), np.uint8)
@@ -125,6 +130,7 @@ def test_a_finer_slide_is_outlined_in_its_own_pixels(new):
         gpucurve.probability_map(model, new.picture(image // 20), microns_per_pixel=0.5)
 
 
+@unfamiliar
 def test_edges_are_scored_and_pixels_without_a_value_are_missing(new):
     for seed in range(6):
         image, mask = lesion(SHAPE, seed)
@@ -143,6 +149,7 @@ def test_edges_are_scored_and_pixels_without_a_value_are_missing(new):
     assert read_outlines(outlines)[0].area.bounds == (42, 30, 56, 40)
 
 
+@unfamiliar
 def test_outlines_are_written_from_the_slides_bounds(new):
     def section(seed):
         image = stained(60, 120, seed)
@@ -174,7 +181,7 @@ def test_a_turned_pictures_map_is_shown_as_the_picture_is(model, new):
 
 
 def test_no_map_of_another_model_is_lost_or_left_beside_the_new_ones(model, new):
-    path, stale = new.tiff(noise(*SHAPE)), new.folder / "a_probability_2.tif"
+    path, stale = new.tiff(lesion(SHAPE, 9)[0]), new.folder / "a_probability_2.tif"
     stale.write_text("of a model with three classes")
 
     with pytest.raises(gpucurve.InputError, match="overwrite"):
@@ -184,6 +191,7 @@ def test_no_map_of_another_model_is_lost_or_left_beside_the_new_ones(model, new)
     assert not stale.exists()
 
 
+@unfamiliar
 def test_a_given_resolution_goes_only_to_the_images_that_lack_one(model, new):
     at_one = replace(model, settings={**model.settings, "microns_per_pixel": 1.0})
     paths = (
@@ -245,7 +253,7 @@ def test_an_image_of_another_kind_is_refused_before_any_map(shape, message, mode
 
 def test_names_stay_in_the_folder_and_apart(model, new):
     for name in ("../up", "Scan.png", "scan.tif"):
-        new.add(noise(*SHAPE), case=name)
+        new.add(lesion(SHAPE, 9)[0], case=name)
 
     written = gpucurve.predict(model, new.manifest, maps := new.folder / "maps")
 
@@ -274,6 +282,7 @@ def test_features_that_cannot_be_made_again_are_refused(pictures):
 
 
 @pytest.mark.simulator
+@unfamiliar
 def test_the_cuda_engine_draws_the_same_map(model, new, install_gpu):
     path, gpu = new.tiff(lesion(SHAPE, 9)[0][10:18, 25:37]), install_gpu(SimulatedGpu(), check=True)
 

@@ -2,8 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from gpucurve.features.case.appearance import Appearance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,7 @@ class CaseRows:
         How many pixels the case has, and how many of them were left out for each reason.
     thumbnail : str or None
         A JPEG picture in base64.
+    appearance : Appearance or None
     """
 
     features: dict[str, np.ndarray]
@@ -31,3 +36,4 @@ class CaseRows:
     coordinates: np.ndarray | None = None
     pixel_counts: Counter[str] = field(default_factory=Counter)
     thumbnail: str | None = None
+    appearance: "Appearance | None" = None

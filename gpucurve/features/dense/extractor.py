@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpucurve.data.notes import Note
+from gpucurve.features.case.appearance import appearance_of
 from gpucurve.features.case.each_case import ParallelMap, run_each
 from gpucurve.features.case.lesion import lesion_shape, within_lesion
 from gpucurve.features.case.rows import CaseRows
@@ -74,6 +75,7 @@ class GridExtractor(Extractor):
         case = self._features.prepare(survey, scan, parallel_map)
         thumbnail = Thumbnail(case) if gets_thumbnail(index, len(self._surveys)) else None
         label = classes.code(survey.case.label) if survey.case.label else classes.unmarked_code
+        appearance = appearance_of(case)
         if recipe.has_lesions:
             case = within_lesion(case, survey)
 
@@ -100,6 +102,7 @@ class GridExtractor(Extractor):
             coordinates=(sample.corners * scan.first.shape // scan.shape).astype(np.int32),
             pixel_counts=Counter() if recipe.has_lesions else sample.pixel_counts,
             thumbnail=thumbnail.jpeg() if thumbnail else None,
+            appearance=appearance,
         )
         if not recipe.is_pooled:
             return rows
