@@ -77,6 +77,17 @@ def launch() -> None:
 
 def main(argv: Sequence[str] | None = None, *, is_own_process: bool = False) -> int:
     """Run one command, and return the exit status."""
+    try:
+        return _run_command(sys.argv[1:] if argv is None else argv, is_own_process)
+    except (InputError, OSError) as error:
+        print(f"gpucurve: {_describe(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("gpucurve: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run_command(argv: Sequence[str], is_own_process: bool) -> int:
     parser = argparse.ArgumentParser(
         prog="gpucurve", description=gpucurve.__doc__, epilog="Example: gpucurve demo"
     )
@@ -84,7 +95,6 @@ def main(argv: Sequence[str] | None = None, *, is_own_process: bool = False) -> 
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, purpose in COMMANDS.items():
         commands.add_parser(name, help=purpose)
-    argv = sys.argv[1:] if argv is None else argv
     if chosen := next((word for word in argv if word in COMMANDS), None):
         module = import_module(f"{__name__}.{chosen}")
         module.add_arguments(commands.choices[chosen])
@@ -100,18 +110,11 @@ def main(argv: Sequence[str] | None = None, *, is_own_process: bool = False) -> 
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A class may be named in a script that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        if is_own_process and hasattr(module, "draws_ahead") and module.draws_ahead(arguments):
-            from gpucurve.report.drawing import start_server
+    if is_own_process and hasattr(module, "draws_ahead") and module.draws_ahead(arguments):
+        from gpucurve.report.drawing import start_server
 
-            start_server()
-        return module.main(arguments) or 0
-    except (InputError, OSError) as error:
-        print(f"gpucurve: {_describe(error)}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("gpucurve: interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        start_server()
+    return module.main(arguments) or 0
 
 
 def _describe(error: Exception) -> str:

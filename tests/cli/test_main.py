@@ -17,11 +17,12 @@ from gpucurve.cli.progress import staged_progress_bar
         (KeyboardInterrupt(), 130, "interrupted."),
     ],
 )
-def test_a_failure_is_one_line_and_a_status(error, status, message, monkeypatch, capsys):
+@pytest.mark.parametrize("step", ["add_arguments", "main"])
+def test_a_failure_is_one_line_and_a_status(step, error, status, message, monkeypatch, capsys):
     def fail(arguments):
         raise error
 
-    command = SimpleNamespace(add_arguments=lambda parser: None, main=fail)
+    command = SimpleNamespace(**{"add_arguments": lambda parser: None, step: fail})
     monkeypatch.setitem(sys.modules, "gpucurve.cli.fail", command)
     monkeypatch.setattr(cli, "COMMANDS", {"fail": ""})
 
