@@ -69,7 +69,7 @@ class Comparison:
             measured=self.measured,
             forecast=forecast,
             match=match,
-            cautions=[*dict.fromkeys([*a.cautions(at), *b.cautions(at)])],
+            cautions=[*dict.fromkeys([*_unlike_rows(a, b), *a.cautions(at), *b.cautions(at)])],
         )
 
     def summary(self) -> dict[str, Any]:
@@ -106,6 +106,16 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.summary()['headline']}>"
+
+
+def _unlike_rows(a: Answers, b: Answers) -> list[str]:
+    """One study may score pixels or lesions, and the other whole patients."""
+    if a.record.n_rows == b.record.n_rows:
+        return []
+    return [
+        f"A is scored on {a.record.n_rows:,} rows and B on {b.record.n_rows:,}, so part of the "
+        "difference may lie in what is classified."
+    ]
 
 
 def _largest_common_size(a: Answers, b: Answers) -> int:
@@ -163,4 +173,4 @@ def _match(study: Answers, side: Compared, rival: Forecast, correlation: float) 
         place = bisect.bisect_left(sizes, True, key=lambda size: leads(size)[end] >= 0)
         return sizes[place] if place < len(sizes) else None
 
-    return Match(patients=first(1), low=first(2), high=first(0), horizon=sizes[-1])
+    return Match(patients=first(1), low=first(2), high=first(0), fewest=sizes[0], horizon=sizes[-1])
