@@ -17,7 +17,7 @@ from gpucurve.curves.more_rows import RowGain, row_gain
 from gpucurve.curves.planning import ClassCount, Plan, Recruitment
 from gpucurve.curves.question import Question
 from gpucurve.curves.record import Record
-from gpucurve.curves.targets import check_target
+from gpucurve.curves.targets import check_bound, check_target
 from gpucurve.curves.validation import Validation
 from gpucurve.errors import InputError, suggest
 from gpucurve.metrics import METRICS
@@ -25,6 +25,7 @@ from gpucurve.metrics.error import error_rate_for
 from gpucurve.metrics.metric import Metric, class_weights
 from gpucurve.options.checks import one_of, proportion
 from gpucurve.report.summary import SiteReport
+from gpucurve.report.text.phrases import percent
 from gpucurve.sampling.significance import Significance, untested
 from gpucurve.study.site_report import site_report
 
@@ -152,7 +153,7 @@ class Answers:
         if training is None:
             reason = (
                 f"No number of patients up to {sizes[-1]:,}, which is {HORIZON} times the pilot, "
-                f"reaches the target with {plan.assurance:.0%} assurance."
+                f"reaches the target with {percent(plan.assurance)} assurance."
             )
             return replace(plan, reason=reason)
         return self._completed(plan, training)
@@ -303,6 +304,7 @@ class Answers:
         question = stored.amended(**changes).in_terms_of(scored_by)
         if question.target != self.record.question.target:
             check_target(question.target, scored_by, class_weights(self.record.counts))
+        check_bound(changes.get("bound"), scored_by, class_weights(self.record.counts))
         return scored_by, question
 
     def _completed(self, plan: Plan, training: int) -> Plan:

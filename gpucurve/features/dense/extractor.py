@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from gpucurve.data.notes import Note
+from gpucurve.features.case.appearance import appearance_of
 from gpucurve.features.case.each_case import ParallelMap, run_each
 from gpucurve.features.case.lesion import lesion_shape, within_lesion
-from gpucurve.features.case.preparation import prepare_case
 from gpucurve.features.case.rows import CaseRows
 from gpucurve.features.case.thumbnail import Thumbnail, gets_thumbnail
 from gpucurve.features.cohort import Cohort
@@ -72,9 +72,10 @@ class GridExtractor(Extractor):
 
     def measure_case(self, index: int, scan: Scan, parallel_map: ParallelMap) -> CaseRows:
         survey, classes, recipe = self._surveys[index], self.classes, self.recipe
-        case = prepare_case(survey, scan, recipe, self._features.planes, parallel_map)
+        case = self._features.prepare(survey, scan, parallel_map)
         thumbnail = Thumbnail(case) if gets_thumbnail(index, len(self._surveys)) else None
         label = classes.code(survey.case.label) if survey.case.label else classes.unmarked_code
+        appearance = appearance_of(case)
         if recipe.has_lesions:
             case = within_lesion(case, survey)
 
@@ -101,6 +102,7 @@ class GridExtractor(Extractor):
             coordinates=(sample.corners * scan.first.shape // scan.shape).astype(np.int32),
             pixel_counts=Counter() if recipe.has_lesions else sample.pixel_counts,
             thumbnail=thumbnail.jpeg() if thumbnail else None,
+            appearance=appearance,
         )
         if not recipe.is_pooled:
             return rows
