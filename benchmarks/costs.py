@@ -1,10 +1,13 @@
 """Check each classifier's estimate of its own time, on shapes of the kinds that studies have.
 
     python -m benchmarks.costs [SEED] [CLASSIFIER ...]
+    python -m benchmarks.costs studies
 
 Half of the shapes are tables of 6 to 90 rows, and half are 200 to 2,000 rows of pixels or
 embeddings. Each is timed as a stack of subsets with their true labels, and as a few subsets with
-many random labellings. The estimates were fitted to seed 0.
+many random labellings. The estimates were fitted to seed 0. The second form compares the
+estimate for a whole study with its time. As in a study, estimates are scaled by `slowness`, whose
+USUAL_SECONDS should make the median ratio 1.
 """
 
 import itertools
@@ -15,9 +18,20 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gpucurve.classifiers.parsing import parse_classifier
+from gpucurve.classifiers import DEFAULT_CLASSIFIERS
+from gpucurve.classifiers.parsing import parse_classifier, parse_classifiers
 from gpucurve.classifiers.workload import Workload
+from gpucurve.curves.question import Question
 from gpucurve.engines.kernel_engine import CPU_ENGINE
+from gpucurve.engines.tasks import STACK_SECONDS
+from gpucurve.engines.tasks import seconds_for as estimate_for
+from gpucurve.engines.trials import synthetic_pilot
+from gpucurve.io.tables.ready_made import with_sites
+from gpucurve.parallel import runtime
+from gpucurve.parallel.options import EngineOptions
+from gpucurve.parallel.speed import slowness
+from gpucurve.sampling.settings import Settings
+from gpucurve.study.experiment import Experiment
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.subsets import balance
 from gpucurve_kernels.target import CPU
@@ -28,7 +42,19 @@ CLASSIFIERS = [
     "svm-rbf:C=0.3/1/10", "knn:k=1/3/9", "svm-rbf:select=10", "logistic:select=5/10",
 ]  # fmt: skip
 N_SHAPES = 40
-STACK_SECONDS, LONGEST_SECONDS = 0.04, 0.5
+LONGEST_SECONDS = 0.5
+
+# Patients, the rows of each, features, classes and sites; the classifiers; and the repeats.
+STUDIES = [
+    ((50, 1, 20, 2, 0), DEFAULT_CLASSIFIERS, None),
+    ((90, 1, 384, 2, 3), DEFAULT_CLASSIFIERS, 20),
+    ((16, 30, 384, 2, 4), DEFAULT_CLASSIFIERS, 8),
+    ((12, 200, 24, 2, 3), DEFAULT_CLASSIFIERS, 6),
+    ((5, 64, 40, 64, 0), DEFAULT_CLASSIFIERS, 2),
+    ((100, 1, 50, 20, 0), DEFAULT_CLASSIFIERS, 4),
+    ((60, 1, 200, 3, 4), "knn", 30),
+    ((20, 18, 30, 6, 0), "c45,tree,svm-linear", 4),
+]
 
 
 def shapes(seed, n_shapes=N_SHAPES):
@@ -101,14 +127,42 @@ def timings(classifier, loads):
                 yield job, first if job == load else seconds_for(classifier, job)
 
 
-if __name__ == "__main__":
-    seed, *names = sys.argv[1:] or ["1"]
+def check_classifiers(seed, names):
     print("| Classifier | Jobs | Within a factor of 2 | Estimate / time: least, median, most |")
     print("| --- | ---: | ---: | --- |")
+    for name in names:
+        one = parse_classifier(name)
+        timed = timings(one, shapes(seed))
+        ratios = [slowness() * one.seconds(job) / taken for job, taken in timed]
+        spread = ", ".join(f"{it:.2f}" for it in np.quantile(ratios, [0, 0.5, 1]))
+        close = np.mean(abs(np.log2(ratios)) <= 1)
+        print(f"| `{name}` | {len(ratios)} | {close:.0%} | {spread} |", flush=True)
+
+
+def check_studies():
+    print("| Patients, rows, features, classes, sites | Classifiers | Estimate | Time | Ratio |")
+    print("| --- | --- | ---: | ---: | ---: |")
+    for (*shape, n_sites), names, repeats in STUDIES:
+        dataset, classifiers = synthetic_pilot(*shape), parse_classifiers(names)
+        if n_sites:
+            dataset = with_sites(dataset, dataset.patient_index // shape[3] % n_sites)
+        with runtime.start(EngineOptions(engine="cpu", workers=1)) as started:
+            quick = Settings(repeats=1, permutations=0).at_sizes([shape[0] // 2])
+            Experiment(dataset, classifiers, quick, Question()).conduct(started)  # loads kernels
+            study = Experiment(dataset, classifiers, Settings(repeats=repeats), Question())
+            estimate = estimate_for(study.design, classifiers, "cpu")
+            estimate = slowness() * (estimate + study.seconds_afterwards("cpu"))
+            start = time.process_time()
+            study.conduct(started)
+            taken = time.process_time() - start
+        cells = (*shape, n_sites), names, f"{estimate:.1f} s", f"{taken:.1f} s"
+        print("|", " | ".join(map(str, cells)), f"| {estimate / taken:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    first, *names = sys.argv[1:] or ["1"]
     with threadpool_limits(1):
-        for name in names or CLASSIFIERS:
-            one = parse_classifier(name)
-            ratios = [one.seconds(job) / taken for job, taken in timings(one, shapes(int(seed)))]
-            spread = ", ".join(f"{it:.2f}" for it in np.quantile(ratios, [0, 0.5, 1]))
-            close = np.mean(abs(np.log2(ratios)) <= 1)
-            print(f"| `{name}` | {len(ratios)} | {close:.0%} | {spread} |", flush=True)
+        if first == "studies":
+            check_studies()
+        else:
+            check_classifiers(int(first), names or CLASSIFIERS)

@@ -141,14 +141,19 @@ class Lasso(Penalised):
 
     def cost(self, load: Workload, **settings: Any) -> Cost:
         n_logits, n_rows, rank = count_logits(load.n_classes), load.n_train, load.rank
-        each_fit = n_logits * (1e-6 + 3e-8 * load.n_features + 1.1e-8 * n_rows * rank)
+        # Under random labels, a penalty that nears the gradient's spread keeps few features.
+        variance = n_rows * (load.n_classes - 1) / load.n_classes**2
+        activity = 1 - load.random_share * max(1 - settings["C"] ** 2 * variance / 10, 0)
         if_random = 6e-10 * rank**1.5 * n_logits**0.5 * (n_rows + 100)
-        return Cost(4e-6 + 4e-9 * load.n_train_values, each_fit + if_random * load.random_share)
+        solving = 1.1e-8 * n_logits * n_rows * rank + if_random * load.random_share
+        each_fit = n_logits * (1e-6 + 3e-8 * load.n_features) + activity * solving
+        return Cost(4e-6 + 4e-9 * load.n_train_values, each_fit)
 
     def cost_of_path(self, load: Workload) -> Cost:
         n_logits, n_rows, rank = count_logits(load.n_classes), load.n_train, load.rank
         always = n_logits * (2.7e-7 * n_rows * rank**0.5 + 1.9e-7 * load.n_features)
         if_true = 3.4e-5 + n_logits * rank * (1.4e-6 + 3.4e-8 * n_rows)
+        if_true *= max(load.n_classes / 3, 1) ** 0.35
         if_random = 1.2e-5 + 1.2e-8 * n_rows * rank * load.n_classes
         each_fit = always + if_true + (if_random - if_true) * load.random_share
         return Cost(1.6e-8 * load.n_train_values, each_fit)

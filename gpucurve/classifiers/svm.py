@@ -105,6 +105,7 @@ class GaussianSvm(Svm):
     def cost(self, load: Workload, **settings: Any) -> Cost:
         gram = 2.6e-9 * load.n_values + load.n_distances * (5.6e-10 + 8.1e-12 * load.n_features)
         each_pair = 3.7e-8 * load.n_train + 1.5e-11 * load.n_distances
+        each_pair *= (2 / load.n_classes) ** 0.15  # fewer of the rows take part
         return Cost(gram, load.n_pairs * each_pair + 1.1e-10 * load.n_train**2 * load.random_share)
 
     def may_solve_in_blocks(self, n_rows: int) -> bool:

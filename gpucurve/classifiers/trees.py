@@ -43,8 +43,8 @@ class C45(SingleTree):
         """On random labels of many rows, C4.5 stops early if there are only two classes."""
         each_level, beyond_two = load.n_train_values * load.depth, math.log2(load.n_classes - 1)
         each_fit = 2e-6 + 1.1e-8 * min(load.n_train, 256) * load.n_features
-        each_fit += each_level * (1.9e-10 * load.n_classes + 3.9e-10 * load.depth * beyond_two)
-        pruning = 1.2e-8 * load.n_train * load.depth * load.n_features**0.5 * beyond_two
+        each_fit += each_level * (3.8e-10 + 2.5e-10 * load.depth * beyond_two)
+        pruning = 6e-9 * load.n_train * load.depth * load.n_features**0.5 * beyond_two
         return Cost(2.3e-9 * each_level, each_fit + pruning * load.random_share)
 
     def wording(self, **values: str | None) -> str:
@@ -63,7 +63,8 @@ class EntropyTree(SingleTree):
         return predict_tree(target, fits)
 
     def cost(self, load: Workload, **settings: Any) -> Cost:
-        each_value = 4e-10 * load.depth * load.n_classes + (5e-9 if load.n_classes > 2 else 0)
+        each_value = 8e-10 * load.depth * math.log2(load.n_classes)
+        each_value += 5e-9 if load.n_classes > 2 else 0
         each_fit = 7.4e-9 * load.n_train * load.depth**2 + each_value * load.n_train_values
         return Cost(2.3e-9 * load.n_values, each_fit)
 

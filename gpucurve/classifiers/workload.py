@@ -61,6 +61,13 @@ class Cost(NamedTuple):
     each_fit: float
 
 
+def seconds_to_count(load: Workload) -> float:
+    """Estimate the time to prepare one subset, and to count one classifier's predictions."""
+    n_rows, n_ranked = load.n_train + load.n_test, load.n_classes if load.n_classes > 2 else 1
+    ranking = 4e-8 * load.n_test * n_ranked if load.n_labellings == 1 else 0
+    return 5e-10 * load.n_values + 2e-9 * n_rows * load.n_labellings + ranking
+
+
 def cost_of_selection(load: Workload, n_kept: int) -> Cost:
     """Estimate the time to rank the features, and to copy the best."""
     ranking = load.n_features * (1e-8 + load.n_classes * (3e-9 + 5e-11 * load.n_train))

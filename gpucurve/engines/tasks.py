@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpucurve.classifiers.spec import Classifier
-from gpucurve.classifiers.workload import Workload
+from gpucurve.classifiers.workload import Workload, seconds_to_count
 from gpucurve.engines.batch_runner import RESCORED_ROWS, Stack
 from gpucurve.engines.choice import Choice, choose_together
 from gpucurve.engines.estimator_engine import EstimatorEngine
@@ -82,6 +82,20 @@ def points_of(design: Design) -> list[Point]:
             yield Point(for_signal, size_index, load, batches.tunes)
 
     return [*points(design.curve, False), *(points(design.signal, True) if design.signal else ())]
+
+
+def seconds_for(design: Design, classifiers: Sequence[Classifier], engine: str) -> float:
+    """Estimate one core's time for a design's fits, without choosing an engine for each."""
+    return sum(
+        point.load.n_batches
+        * _seconds(point.version_of(one), point.load, engine in one.spec.libraries)
+        for point in points_of(design)
+        for one in classifiers
+    )
+
+
+def _seconds(classifier: Classifier, load: Workload, with_estimators: bool) -> float:
+    return classifier.seconds(load, with_estimators) + seconds_to_count(load)
 
 
 def make_plan(
@@ -197,7 +211,7 @@ def _tasks(
 ) -> Iterator[Task]:
     """Stack short batches together, and cut long ones by classifier and then by labelling."""
     load = point.load
-    seconds = sum(one.seconds(load, with_estimators) for one, with_estimators in jobs.values())
+    seconds = sum(_seconds(one, load, with_estimators) for one, with_estimators in jobs.values())
     is_long = seconds > LONGEST_SECONDS
     if is_long and len(jobs) > 1:
         for place, job in jobs.items():

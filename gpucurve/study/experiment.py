@@ -22,14 +22,16 @@ from gpucurve.curves.targets import check_bound, check_target
 from gpucurve.data.counts import Counts, RowComparison
 from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
+from gpucurve.engines.tasks import seconds_for
 from gpucurve.errors import InputError
 from gpucurve.features.origin import Origin
 from gpucurve.parallel.runtime import Runtime
 from gpucurve.report.text.announcement import announcement
+from gpucurve.sampling.design import Design
 from gpucurve.sampling.pilot import arrange_pilot
 from gpucurve.sampling.settings import Settings
 from gpucurve.study.pairing import roster_of
-from gpucurve.study.site_experiment import measure_sites
+from gpucurve.study.site_experiment import measure_sites, site_designs
 
 MOST_PROBE_ROWS = 2_000  # with larger subsets, probes cost much and tell little
 MORE_ROWS = 1.5  # the cohort must have this many times the study's rows to measure forward
@@ -75,7 +77,8 @@ class Experiment:
             runtime.progress("Waiting for a worker", 0, 1)
         training = Measurement("Training", self.design, self.classifiers, runtime)
         if announce:
-            announce(announcement(dataset, training, runtime.workers.n_threads))
+            afterwards = self.seconds_afterwards(runtime.engine)
+            announce(announcement(dataset, training, afterwards, runtime.workers.n_threads))
         totals = training.finish()
         counts, selected = totals.counts(), totals.selected()
         ran = Counter(name for row in training.plan.engines for name in row)
@@ -105,27 +108,37 @@ class Experiment:
             fingerprint=self.fingerprint,
         )
 
+    def seconds_afterwards(self, engine: str) -> float:
+        """Estimate one core's time for the stages that follow the main one."""
+        designs = [*site_designs(self.design), self._varying_rows()]
+        probing = seconds_for(replace(self.design, signal=None), self._probes_to_run(), "cpu")
+        return probing + sum(seconds_for(it, self.classifiers, engine) for it in designs if it)
+
+    def _probes_to_run(self) -> list[Classifier]:
+        """Return the probes that the study lacks, if its forecast would gain from them."""
+        is_small = self.design.curve.n_rows[0].max() <= MOST_PROBE_ROWS
+        if not (self.settings.procedure.uses_prior and is_small):
+            return []
+        built = [(classifier.kind, classifier.settings) for classifier in self.classifiers]
+        return [it for it in parse_classifiers(PROBES) if (it.kind, it.settings) not in built]
+
     def _probes(self, runtime: Runtime, counts: Counts) -> Counts | None:
         """Return the counts of the probes, which inform every classifier's forecast.
 
         Where the study lacks one of them, they are run on its subsets with the true labels alone.
         """
-        if not self.settings.procedure.uses_prior:
-            return None
-        probes = parse_classifiers(PROBES)
-        built = [(classifier.kind, classifier.settings) for classifier in self.classifiers]
-        missing = [probe for probe in probes if (probe.kind, probe.settings) not in built]
-        if missing:
-            if self.design.curve.n_rows[0].max() > MOST_PROBE_ROWS:
-                return None
+        if missing := self._probes_to_run():
             design = replace(self.design, signal=None)
             found = Measurement("Probing", design, missing, runtime.on_kernels)
             counts = Counts.joined([counts, found.finish().counts()])
-            built += [(probe.kind, probe.settings) for probe in missing]
-        return counts.of_classifiers([built.index((it.kind, it.settings)) for it in probes])
+        built = [(it.kind, it.settings) for it in (*self.classifiers, *missing)]
+        probes = [(it.kind, it.settings) for it in parse_classifiers(PROBES)]
+        if not (self.settings.procedure.uses_prior and all(it in built for it in probes)):
+            return None
+        return counts.of_classifiers([*map(built.index, probes)])
 
-    def _compare_rows(self, runtime: Runtime) -> RowComparison | None:
-        """Measure one size with twice the rows, or with half if the cohort has too few for that."""
+    def _varying_rows(self) -> Design | None:
+        """Return one size with twice the rows, or with half if the cohort has too few for that."""
         design, n_rows = self.design, self.settings.rows_per_patient
         fewer, more = design.curve.train_quotas[0], self.pilot.quotas(2 * n_rows)
         if more.sum() < MORE_ROWS * fewer.sum():
@@ -136,12 +149,17 @@ class Experiment:
         point = max(int(np.searchsorted(design.sizes, design.sizes[-1] / 2, "right")) - 1, 0)
         batches = design.curve.first_repeats(max(design.curve.n_repeats // 2, 1))
         both = replace(batches.at_points([point, point]), train_quotas=np.array([fewer, more]))
-        compared = replace(design, curve=both, signal=None)
+        return replace(design, curve=both, signal=None)
+
+    def _compare_rows(self, runtime: Runtime) -> RowComparison | None:
+        if not (compared := self._varying_rows()):
+            return None
+        fewer, more = compared.curve.train_quotas
         counts = (
             Measurement("Varying the rows", compared, self.classifiers, runtime).finish().counts()
         )
         return RowComparison(
-            size=design.sizes[point],
+            size=int(compared.curve.n_training[0, 0]),
             fewer_rows=float(fewer.sum(axis=1).mean()),
             more_rows=float(more.sum(axis=1).mean()),
             with_fewer=counts.at_sizes(slice(0, 1)),

@@ -31,22 +31,33 @@ def measure_sites(
     pilot = design.pilot
     if pilot.sites is None:
         return None
-    has_enough = len(pilot.site_names) >= FEWEST_SITES
+    designs = site_designs(design)
     return SiteRecord(
         names=list(pilot.site_names),
         of_patients=pilot.sites,
         label_from_site=_label_from_site(pilot, pilot.sites),
         site_from_features=_site_from_features(dataset, design.settings.seed, runtime),
-        held_out=_held_out(design, pilot.sites, classifiers, runtime) if has_enough else None,
+        held_out=_held_out(designs, pilot.sites, classifiers, runtime) if designs else None,
     )
 
 
+def site_designs(design: Design) -> tuple[Design, ...]:
+    """Return the designs that hold out sites and that mix them, or none with too few sites."""
+    pilot = design.pilot
+    if pilot.sites is None or len(pilot.site_names) < FEWEST_SITES:
+        return ()
+    settings = design.settings.at_sizes([site_splits.training_size(pilot.sites)], permutations=0)
+    return site_splits.holding_out_sites(design), Resampled().design(pilot, settings)
+
+
 def _held_out(
-    design: Design, sites: np.ndarray, classifiers: Sequence[Classifier], runtime: Runtime
+    designs: Sequence[Design],
+    sites: np.ndarray,
+    classifiers: Sequence[Classifier],
+    runtime: Runtime,
 ) -> HeldOutSites:
-    by_site, size = site_splits.holding_out_sites(design), site_splits.training_size(sites)
+    (by_site, mixed), size = designs, site_splits.training_size(sites)
     counts = _counts("Holding out sites", by_site, classifiers, runtime)
-    settings = design.settings.at_sizes([size], permutations=0)
     batches = by_site.curve
     return HeldOutSites(
         size=size,
@@ -56,9 +67,7 @@ def _held_out(
         fewer_sites=site_splits.mean_training_sites(batches, sites, FEWER_SITES),
         more_sites=site_splits.mean_training_sites(batches, sites, MORE_SITES),
         at_new_sites=counts.at_sizes(slice(WHOLE, WHOLE + 1)),
-        at_own_sites=_counts(
-            "Mixing the sites", Resampled().design(design.pilot, settings), classifiers, runtime
-        ),
+        at_own_sites=_counts("Mixing the sites", mixed, classifiers, runtime),
         from_fewer_sites=counts.at_sizes(slice(FEWER_SITES, FEWER_SITES + 1)),
         from_more_sites=counts.at_sizes(slice(MORE_SITES, MORE_SITES + 1)),
     )

@@ -7,7 +7,9 @@ import pytest
 
 import gpucurve
 from gpucurve.engines import tasks
+from gpucurve.engines.measurement import Measurement
 from gpucurve.io.store.cohort_file import write_cohort
+from gpucurve.report.text import announcement
 from gpucurve.sampling import thinning
 from tests.pilots import table
 from tests.same import assert_same_study
@@ -70,13 +72,30 @@ def test_cutting_long_batches_by_labelling_changes_nothing(protocol, monkeypatch
     assert_same_study(gpucurve.run(*table(), **options), expected)
 
 
-def test_the_data_and_the_cost_are_announced_before_training():
+def test_the_data_and_the_cost_are_announced_before_training(monkeypatch):
+    monkeypatch.setattr(announcement, "slowness", lambda: 1)
     said = []
 
     gpucurve.run(*table(), announce=said.append, progress=lambda *it: said.append(it))
 
     assert said[0].startswith("30 patients, 30 rows, 4 features\n  0: 15 rows from 15 patients")
     assert re.search(r"\n[\d,]+ fits: a second or so", said[0])
+
+
+def test_the_estimate_covers_the_later_stages_and_the_machines_speed(monkeypatch):
+    X, y = table(72)
+    planned, told, finish = [], [], Measurement.finish
+    monkeypatch.setattr(announcement, "slowness", lambda: 3)
+    monkeypatch.setattr(announcement, "duration", told.append)
+    monkeypatch.setattr(
+        Measurement, "finish", lambda it: planned.append(it.microseconds[1] / 1e6) or finish(it)
+    )
+    options = {"classifiers": "knn", "repeats": 20, "permutations": 0, "workers": 1}
+
+    gpucurve.run(X, y, np.arange(72) // 4, sites=np.arange(72) // 24, announce=str, **options)
+
+    assert planned[0] < sum(planned) / 4
+    assert told == [pytest.approx(3 * sum(planned), rel=0.1)]
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,13 @@ from gpucurve.data.dataset import Dataset
 from gpucurve.engines.measurement import Measurement
 from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
+from gpucurve.parallel.speed import slowness
 
 UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 
 
-def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str:
+def announcement(dataset: Dataset, training: Measurement, afterwards: float, n_threads: int) -> str:
+    """`afterwards` is one core's estimated seconds for the stages that follow `training`."""
     n_rows, n_features = dataset.features.shape
     n_patients = int(dataset.class_counts().any(axis=1).sum())
     rows = f"{(origin := Origin.of(dataset.settings)).row_noun}s"
@@ -20,13 +22,13 @@ def announcement(dataset: Dataset, training: Measurement, n_threads: int) -> str
         for it in dataset.balance()
     ]
     lines += [f"- {note}" for note in dataset.notes]
-    return "\n".join([*lines, _cost(training, n_threads)])
+    return "\n".join([*lines, _cost(training, afterwards, n_threads)])
 
 
-def _cost(training: Measurement, n_threads: int) -> str:
+def _cost(training: Measurement, afterwards: float, n_threads: int) -> str:
     done, total = training.microseconds
     fits = f"{training.n_fits:,} fits" + (f", resuming from {done / total:.0%}" if done else "")
-    time = duration((total - done) / 1e6 / n_threads)
+    time = duration(slowness() * ((total - done) / 1e6 + afterwards) / n_threads)
     cores = counted(n_threads, "core")
     if any(task.on_gpu for task in training.pending.values()):
         return f"{fits}, on a GPU. On {cores} they would take {time}."
