@@ -304,7 +304,7 @@ DEFAULT_ONE_CHANNEL = (
     "laplacian_8",
     "gabor_8",
 )
-# Where masks outline something in scans, the surroundings of a pixel say more than its texture.
+# Where masks outline something, the surroundings of a pixel say more than its texture.
 CONTEXT = ("smooth_2", "spread_4", "opening_4", "closing_4", "share_of_peak_2")
 FINE_TEXTURE = ("window_median", "gabor_4", "sum_entropy")
 
@@ -318,7 +318,7 @@ class PixelFeatures(FilterFeatures):
     def default_names(self) -> tuple[str, ...]:
         has_one_channel = len(self.recipe.channel_names) == 1
         usual = DEFAULT_ONE_CHANNEL if has_one_channel else DEFAULT
-        if self.recipe.stained or not self.recipe.segments_pixels:
+        if not self.recipe.segments_pixels:
             return usual
         return (*(it for it in usual if has_one_channel or it not in FINE_TEXTURE), *CONTEXT)
 
