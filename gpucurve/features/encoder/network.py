@@ -14,6 +14,9 @@ import transformers
 from gpucurve.errors import InputError, listing
 from gpucurve.features.encoder.files import Encoder
 
+# On a CPU, the tokens of one picture stay in the cache, and those of several do not.
+BATCH_SIZES = {"cpu": 1, "cuda": 16}
+
 _LOADING = threading.Lock()
 
 
@@ -24,6 +27,7 @@ class Network:
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError("PyTorch finds no GPU for the encoder. Give `engine='cpu'`.")
         self._device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
+        self.batch_size = BATCH_SIZES[self._device]
         self._side_px, self._n_threads = encoder.side_px, torch.get_num_threads()
         self._mean, self._std = (
             torch.tensor(it, device=self._device).view(-1, 1, 1)

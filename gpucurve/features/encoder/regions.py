@@ -18,7 +18,6 @@ from gpucurve.features.recipe import Recipe
 from gpucurve.parallel.executors import raise_if_cancelled
 from gpucurve_kernels.target import Target
 
-BATCH_PICTURES = 16
 MOST_CHANNELS = 8
 GREY_RANGE = 4  # A scan runs from black to white over this many SDs on each side of its median.
 
@@ -58,13 +57,15 @@ class EncoderFeatures(GridFeatures):
         in_order, pictures = np.argsort(pictures.ravel(), kind="stable"), pictures.ravel()
         rows_of = np.split(in_order, np.cumsum(np.bincount(pictures))[:-1])
 
+        n_together = network(self._encoder, self._device).batch_size
+
         def embed(start: int) -> np.ndarray:
             raise_if_cancelled()
-            batch = slice(start, start + BATCH_PICTURES)
+            batch = slice(start, start + n_together)
             inside = [corners[it] - origins[pictures[it[0]]] for it in rows_of[batch]]
             return self._embed([self._read(case, origin) for origin in origins[batch]], inside)
 
-        embedded = np.vstack([*parallel_map(embed, range(0, len(origins), BATCH_PICTURES))])
+        embedded = np.vstack([*parallel_map(embed, range(0, len(origins), n_together))])
         n_dimensions = embedded.shape[1] // len(self._views)
         names = (f"{view}embedding_{it}" for view in self._views for it in range(n_dimensions))
         return dict(zip(names, embedded[in_order.argsort()].T, strict=True))
@@ -93,9 +94,9 @@ class EncoderFeatures(GridFeatures):
             if not self.recipe.stained:
                 centre, spread = case.normalisations[name]
                 values = (values - centre) / (2 * GREY_RANGE * spread) + 0.5
-            values = np.nan_to_num(values, nan=0.5).clip(0, 1)
+            values[np.isnan(values)] = 0.5
             lacking = [(0, self._picture_px - side) for side in values.shape]
-            shown[name] = np.pad(values, lacking, "symmetric")
+            shown[name] = np.pad(values.clip(0, 1), lacking, "symmetric")
         return shown
 
     def _embed(self, pictures: list[dict[str, np.ndarray]], inside: list[np.ndarray]) -> np.ndarray:
