@@ -76,6 +76,10 @@ class Recipe:
         """Read stored settings, which may lack some fields and may have others."""
         return cls(**{it.name: settings[it.name] for it in fields(cls) if it.name in settings})
 
+    def extended[Kind: Recipe](self, kind: type[Kind], **own: Any) -> Kind:
+        """Return this recipe as a unit's subclass, with that unit's `own` settings."""
+        return kind(**{it.name: getattr(self, it.name) for it in fields(Recipe)} | own)
+
     def to_settings(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -3,7 +3,6 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from gpucurve.features.cohort import Cohort
 from gpucurve.features.dense.sampling import majority_classes
 from gpucurve.features.dense.unmarked import check_unmarked_share
 from gpucurve.features.pooling import pooled_columns
-from gpucurve.features.recipe import Recipe
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.case import Case
 from gpucurve.io.images.embeddings import Embeddings, open_embeddings
@@ -54,13 +52,13 @@ class BagExtractor(Extractor):
         self._surveys = cohort.surveys = _survey_all(cohort)
         cohort.microns_per_pixel = None
         recipe, self.classes = cohort.choose_recipe(unit.name)
-        own = {field.name: getattr(recipe, field.name) for field in fields(Recipe)}
-        own |= {
-            "background": "none",
-            "rows_per_class": None if recipe.is_pooled else cohort.options.row_cap,
-        }
         n_dimensions = getattr(recipe, "n_dimensions", self._surveys[0].shape[2])
-        self.recipe = BagRecipe(**own, n_dimensions=n_dimensions)
+        self.recipe = recipe.extended(
+            BagRecipe,
+            background="none",
+            rows_per_class=None if recipe.is_pooled else cohort.options.row_cap,
+            n_dimensions=n_dimensions,
+        )
         for survey in (it for it in self._surveys if it.shape[2] != n_dimensions):
             others = "the model's" if cohort.is_new else "the first case's"
             cohort.problems.add(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from gpucurve.features.nuclei.given_points import (
 )
 from gpucurve.features.nuclei.graph_features import choose_features, graph_features
 from gpucurve.features.nuclei.unit import NucleiRecipe
-from gpucurve.features.recipe import Recipe
 from gpucurve.features.unit import Extractor, Unit
 from gpucurve.io.images.scan import Resolution, Scan
 from gpucurve.parallel.executors import Workers
@@ -44,8 +43,8 @@ class NucleiExtractor(Extractor):
         self._names = choose_features(options.features)
         recipe, self.classes = cohort.choose_recipe(unit.name)
         has_points = options.point_class or any(case.points for case in cohort.manifest.cases)
-        self.recipe = NucleiRecipe(
-            **{field.name: getattr(recipe, field.name) for field in fields(Recipe)},
+        self.recipe = recipe.extended(
+            NucleiRecipe,
             nuclei=options.nuclei or ("points" if has_points else "detected"),
             point_class=None if options.point_class is None else list(options.point_class),
         )
