@@ -19,7 +19,7 @@ MOST_SHOWN = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = "Fit a classifier as a study does, and calibrate it on held-out patients."
-    parser.epilog = "Example: gpucurve train manifest.csv --classifier svm-rbf -o model.h5"
+    parser.epilog = "Example: gpucurve train manifest.csv --classifier boost -o model.h5"
     parser.add_argument("input", type=Path, help="A feature table, a manifest or a cohort file.")
     add_flags(parser, TRAIN, required=("output",))
 
