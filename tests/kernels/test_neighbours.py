@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.class_weight import compute_class_weight
 
 import gpucurve
+from gpucurve_kernels.target import CPU
 from tests.kernels import naive
 from tests.kernels.problems import problem
 
@@ -24,12 +27,13 @@ def test_predictions_are_scikit_learns(shape, n_classes, class_weight):
         np.testing.assert_array_equal(answers, votes.round(9).argmax(axis=1))
 
 
-@given(n_rows=st.integers(3, 25), k=st.integers(1, 30), seed=st.integers(0, 999))
+@given(n_rows=st.integers(3, 80), k=st.integers(1, 30), seed=st.integers(0, 999))
 def test_ties_go_to_the_first_row_and_the_lowest_class(n_rows, k, seed):
     train, (_, y), test, _ = problem(n_rows, 2, 3, n_sets=2, n_test=15, seed=seed)
     train, test = train.round(), test.round()
     weights = np.random.default_rng(seed).integers(1, 4, n_rows) / 3
 
-    got = gpucurve.fit_predict(f"knn:k={k}", train, y, test, sample_weight=weights)
+    with mock.patch.object(CPU, "chunk_bytes", 1):  # ties must hold from one tile to the next
+        got = gpucurve.fit_predict(f"knn:k={k}", train, y, test, sample_weight=weights)
 
     assert got.tolist() == [naive.knn(train, y, weights, row, k) for row in test]

@@ -5,13 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpucurve_kernels.fits import Fits
-from gpucurve_kernels.lanes import (
-    LANES,
-    Array,
-    lane,
-    team,
-    teams,
-)
+from gpucurve_kernels.lanes import LANES, Array, lane, team, teams
 from gpucurve_kernels.target import Target
 from gpucurve_kernels.trees.rows import sorted_columns
 

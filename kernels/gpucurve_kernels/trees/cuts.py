@@ -12,9 +12,8 @@ from gpucurve_kernels.bits import at, halves, x_log2_x
 from gpucurve_kernels.lanes import Array, Scalar, float32, float64, inlined, int32, int64, lane
 from gpucurve_kernels.trees.space import TIED, Node, Space
 
-# Of two classes, cuts are listed until there are enough to score. In a node of more than SHORT
-# rows, a whole stride of cuts can be ruled out at once.
-CANDIDATES, STRIDE, SHORT = 9, 8, 32
+CANDIDATES = 9  # of two classes, cuts are listed until there are this many to score
+STRIDE = 8  # this many cuts are ruled out at once, unless the node is so small that all fit a block
 
 
 @inlined
@@ -53,7 +52,7 @@ def best_of_two_classes(
     entropies, scale = space.terms[lane(), 0], float32(1 / node.total)
     all_first, all_second = int32(space.totals[0]), int32(space.totals[1])
     best = best_weight = both = 0
-    cut, stride = 1, STRIDE if end > SHORT else SHORT
+    cut, stride = 1, STRIDE if end > len(cuts) else len(cuts)
     while cut < end:
         n_listed, limit = 0, int64(bar * node.tightness)
         while cut < end and n_listed < CANDIDATES:

@@ -73,12 +73,8 @@ def grow(
         rows = space.rows[side]
         total, label, impurity = sum_class_weights(rows[0, start:stop], space)
         if mixed is None:
-            least = (
-                fewest_rows_in_branch(min_leaf, total / unit, len(space.totals))
-                if rules.c45
-                else 0.0
-            )
-            may_split = space.totals[label] < total and stop - start >= 2 * least
+            least = fewest_rows_in_branch(min_leaf, total / unit, len(space.totals))
+            may_split = space.totals[label] < total and not (rules.c45 and stop - start < 2 * least)
         else:
             impurity = impurity_of(rows[0, start:stop], impurity, space, mixed)
             may_split = impurity > 0 and nodes[node, DEPTH] < mixed.max_depth

@@ -3,16 +3,7 @@
 import numpy as np
 
 from gpucurve_kernels.fits import Fits, Predictions, write_shares
-from gpucurve_kernels.lanes import (
-    LANES,
-    Array,
-    crowded,
-    int64,
-    lane,
-    sync,
-    team,
-    teams,
-)
+from gpucurve_kernels.lanes import LANES, Array, crowded, int64, lane, sync, team, teams
 from gpucurve_kernels.target import Target
 from gpucurve_kernels.trees.branches import leaf_of
 from gpucurve_kernels.trees.growth import grow

@@ -107,7 +107,7 @@ def allocate(
     target: Target, n_trees: int, n_rows: int, n_features: int, n_classes: int, n_nodes: int
 ) -> tuple[int, Space]:
     """Return the number of teams to launch, and their space."""
-    n_entries = 8 * (n_classes + 3)
+    n_entries = 8 * (n_classes + 1)
     n_teams, arrays = target.scratch(
         n_trees,
         nodes=(np.int32, n_nodes, DEPTH + 1),
