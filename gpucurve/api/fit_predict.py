@@ -10,13 +10,13 @@ from gpucurve.classifiers.workload import Workload
 from gpucurve.data.device_arrays import on_device, on_host
 from gpucurve.engines.choice import choose
 from gpucurve.engines.estimator_engine import SKLEARN_ENGINE
-from gpucurve.engines.tasks import even_runs
 from gpucurve.errors import InputError
 from gpucurve.options.checks import one_of, whole_number
 from gpucurve.parallel.executors import SERIAL_BLAS, count_workers, threads
 from gpucurve.parallel.options import ENGINES
 from gpucurve_kernels.fits import Fits
 from gpucurve_kernels.lanes import Array
+from gpucurve_kernels.parts import even_runs
 from gpucurve_kernels.target import CPU, Target
 
 LARGEST_VALUE = 1e18  # its square is a float32
@@ -70,6 +70,8 @@ def fit_predict(
     [['a', 'a', 'b'], ['b', 'b', 'a']]
     """
     chosen, n_workers = parse_classifier(classifier), count_workers(workers)
+    engine = one_of("engine", engine, ENGINES)
+    first_seed = whole_number("seed", seed, least=0) * 1_000_003 % 2**32
     train, test = _matrix("X_train", X_train), _matrix("X_test", X_test)
     try:
         given = np.asarray(on_host(label_sets))
@@ -90,8 +92,7 @@ def fit_predict(
         n_train=len(train), n_test=len(test), n_features=train.shape[1],
         n_classes=len(classes), n_labellings=len(labels),
     )  # fmt: skip
-    first_seed = whole_number("seed", seed, least=0) * 1_000_003 % 2**32
-    runner = choose(one_of("engine", engine, ENGINES), chosen, load, n_workers).engine
+    runner = choose(engine, chosen, load, n_workers).engine
     target = runner.target
     train, labels, weights, test = (_send(target, it) for it in (train, labels, weights, test))
     owners = None if owners is None else _send(target, owners)
@@ -102,7 +103,7 @@ def fit_predict(
 
     # The cut ignores the workers, because a matrix product's rounding can depend on its shape.
     n_parts = 1 if target is not CPU else chosen.n_parts(load, runner is SKLEARN_ENGINE)
-    parts = [range(*run) for run in even_runs(len(labels), n_parts)]
+    parts = even_runs(len(labels), n_parts)
     if min(n_workers, n_parts) == 1:
         with SERIAL_BLAS:
             answers = [predict(part) for part in parts]
@@ -123,7 +124,7 @@ def _matrix(name: str, value: Any) -> Array:
         raise InputError(f"{name} must be a table of numbers: {error}") from error
     if matrix.ndim != 2:
         raise InputError(f"{name} must have rows and columns, and has the shape {matrix.shape}.")
-    if matrix.size and not abs(matrix).max() < LARGEST_VALUE:
+    if matrix.size and not -LARGEST_VALUE < matrix.min() <= matrix.max() < LARGEST_VALUE:
         row, column = np.argwhere(~(np.abs(on_host(matrix)) < LARGEST_VALUE))[0]
         raise InputError(
             f"{name} has {matrix[row, column]} in row {row}, column {column}. "
@@ -181,7 +182,7 @@ def _weights(given: Any, shape: tuple[int, ...]) -> np.ndarray:
         return weights
     try:
         weights[:] = on_host(given)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight needs a number for each training row: {error}") from error
     if bad := weights[~((weights > 0) & (weights < LARGEST_VALUE))].tolist():
         raise InputError(f"sample_weight must be positive, and has {bad[0]}. Leave out such rows.")

@@ -107,13 +107,14 @@ def _reasons_for_the_cpu(jobs: dict[int, Job], n_threads: int | None) -> dict[in
         devices.require_libraries()
         if not n_threads:
             return dict.fromkeys(jobs, "several workers would share one GPU")
-        saved = timings.seconds_saved([*map(job_of, jobs.values())], n_threads, checked_gpu)
+        each_alone = [[job_of(job)] for job in jobs.values()]
+        gains = timings.gain_from_gpu(each_alone, n_threads, checked_gpu)
     except Unavailable as problem:
         problem.warn()
         return dict.fromkeys(jobs, f"the cuda engine cannot run. {problem}")
-    if not saved or sum(max(it, 0) for it in saved) <= timings.seconds_to_start():
+    if not any(gains):
         return dict.fromkeys(jobs, TOO_SMALL)
-    losing = [place for place, it in zip(jobs, saved, strict=True) if it <= 0]
+    losing = [place for place, is_gain in zip(jobs, gains, strict=True) if not is_gain]
     return dict.fromkeys(losing, "timed as quicker on the CPU")
 
 

@@ -12,6 +12,7 @@ from gpucurve.engines.batch_runner import RESCORED_ROWS, Stack
 from gpucurve.engines.choice import Choice, choose_together
 from gpucurve.engines.estimator_engine import EstimatorEngine
 from gpucurve.sampling.design import Batches, Design
+from gpucurve_kernels.parts import even_runs
 from gpucurve_kernels.target import CPU, Target
 
 # In seconds of one core. A stack is long enough to hide Python and short enough to share out
@@ -226,27 +227,14 @@ def _tasks(
         )
     stacks = even_runs(load.n_batches, math.ceil(load.n_batches / max(most, 1)))
     first = point.size_index * load.n_batches
-    for (start, stop), labellings in itertools.product(
-        stacks, even_runs(load.n_labellings, n_parts)
-    ):
+    for stack, labellings in itertools.product(stacks, even_runs(load.n_labellings, n_parts)):
         yield Task(
             point=number,
             for_signal=point.for_signal,
-            batches=(first + start, first + stop),
-            labellings=labellings,
+            batches=(first + stack.start, first + stack.stop),
+            labellings=(labellings.start, labellings.stop),
             classifiers=[*jobs],
             on_gpu=target is not CPU,
-            microseconds=1 + int(1e6 * seconds * (stop - start) / n_parts),
-            n_bytes=n_bytes * (stop - start),
+            microseconds=1 + int(1e6 * seconds * len(stack) / n_parts),
+            n_bytes=n_bytes * len(stack),
         )
-
-
-def even_runs(n_items: int, n_runs: int) -> list[tuple[int, int]]:
-    """Return the start and stop of runs of nearly equal length.
-
-    Examples
-    --------
-    >>> even_runs(7, 3)
-    [(0, 2), (2, 4), (4, 7)]
-    """
-    return list(itertools.pairwise(n_items * run // n_runs for run in range(n_runs + 1)))

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -66,14 +67,23 @@ def target_for(
         if engine == "auto" and n_threads and sum(it.times for it in steps) > FEWEST_TRIALS:
             devices.require_libraries()
             jobs = [Job(step, [step]) for step in steps]
-            saved = seconds_saved(jobs, n_threads, checked_gpu)
-            return checked_gpu() if saved and sum(saved) > seconds_to_start() else CPU
+            return checked_gpu() if any(gain_from_gpu([jobs], n_threads, checked_gpu)) else CPU
         return checked_gpu() if engine == "cuda" else CPU
     except Unavailable as problem:
         if engine == "cuda":
             raise problem.refusal(engine) from problem
         problem.warn()
         return CPU
+
+
+def gain_from_gpu(
+    groups: Sequence[Sequence[Job]], n_threads: int, gpu: Callable[[], Target]
+) -> list[bool]:
+    """Return which groups of jobs to give the GPU: none, unless together they repay its start."""
+    of_jobs = iter(seconds_saved([job for jobs in groups for job in jobs], n_threads, gpu) or ())
+    saved = [max(sum(itertools.islice(of_jobs, len(jobs))), 0) for jobs in groups]
+    seconds_to_start = _recalled("start", False) or 0.0
+    return [seconds > 0 and sum(saved) > seconds_to_start for seconds in saved]
 
 
 def seconds_saved(
@@ -101,11 +111,6 @@ def seconds_saved(
         seconds - MARGIN * max(it.times * known[it.trial.name] for it in job.on_gpu)
         for job, seconds in zip(jobs, on_threads, strict=True)
     ]
-
-
-def seconds_to_start() -> float:
-    """Return how long the GPU took to start when it was last tried."""
-    return _recalled("start", False) or 0.0
 
 
 def measure(trial: Trial, target: Target) -> float:

@@ -1,5 +1,6 @@
 """Work through a stack of fits in parts, for steps that need much memory for each fit."""
 
+import math
 from collections.abc import Callable
 
 from gpucurve_kernels.fits import Fits, Predictions
@@ -15,9 +16,9 @@ def in_parts(
     if fits.n_fits <= most_fits:
         return predict(fits)
     whole = None
-    for subsets in _even_runs(n_subsets, max(most_fits // n_labellings, 1)):
+    for subsets in even_runs(n_subsets, math.ceil(n_subsets / max(most_fits // n_labellings, 1))):
         some = fits.of_subsets(subsets).sharing()
-        for labellings in _even_runs(n_labellings, most_fits):
+        for labellings in even_runs(n_labellings, math.ceil(n_labellings / most_fits)):
             part = predict(some.of_labellings(labellings))
             whole = whole or fits.prediction_shape.blank(target.xp, part.selected.shape[1])
             place = slice(subsets.start, subsets.stop), slice(labellings.start, labellings.stop)
@@ -31,6 +32,12 @@ def in_parts(
     return whole
 
 
-def _even_runs(n_items: int, longest: int) -> list[range]:
-    n_runs = -(-n_items // longest)
+def even_runs(n_items: int, n_runs: int) -> list[range]:
+    """Return runs of nearly equal length.
+
+    Examples
+    --------
+    >>> even_runs(7, 3)
+    [range(0, 2), range(2, 4), range(4, 7)]
+    """
     return [range(n_items * run // n_runs, n_items * (run + 1) // n_runs) for run in range(n_runs)]

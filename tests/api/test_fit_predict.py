@@ -85,6 +85,7 @@ def test_a_users_estimator_gets_the_class_weights():
         ({"classifier": "knn,tree"}, "Give one"),
         ({"classifier": LogisticRegression}, "an instance"),
         ({"engine": "gpu"}, "no engine 'gpu'"),
+        ({"engine": "gpu", "X_test": np.empty((0, 1))}, "no engine 'gpu'"),
         ({"workers": 0}, "workers"),
     ],
 )
