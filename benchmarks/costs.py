@@ -50,7 +50,7 @@ STUDIES = [
     ((90, 1, 384, 2, 3), DEFAULT_CLASSIFIERS, 20),
     ((16, 30, 384, 2, 4), DEFAULT_CLASSIFIERS, 8),
     ((12, 200, 24, 2, 3), DEFAULT_CLASSIFIERS, 6),
-    ((5, 64, 40, 64, 0), DEFAULT_CLASSIFIERS, 2),
+    ((7, 64, 40, 64, 0), DEFAULT_CLASSIFIERS, 2),
     ((100, 1, 50, 20, 0), DEFAULT_CLASSIFIERS, 4),
     ((60, 1, 200, 3, 4), "knn", 30),
     ((20, 18, 30, 6, 0), "c45,tree,svm-linear", 4),
