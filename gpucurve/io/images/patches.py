@@ -131,14 +131,14 @@ def _resampled(pixels: np.ndarray, to_patch: np.ndarray, shape: Sequence[int]) -
     if (stops <= starts).any():
         return None
     matrix, offset = to_patch[:3, :3], to_patch[:3] @ (*starts, 1)
-    is_aligned = np.allclose(matrix, np.diag(matrix.diagonal()), rtol=0, atol=1e-9)
-    inside = affine_transform(
-        pixels[np.newaxis].view(np.uint8),
-        matrix.diagonal() if is_aligned else matrix,  # A diagonal alone takes a quicker path.
-        offset,
-        output_shape=tuple(stops - starts),
-        order=0,
-        mode="grid-constant",
-    )
+    if np.allclose(matrix, np.diag(matrix.diagonal()), rtol=0, atol=1e-9):
+        # On the image's own axes, the nearest pixels can be found for one axis at a time.
+        inside = np.pad(pixels[np.newaxis], 1)
+        for axis, length in enumerate(stops - starts):
+            nearest = np.floor(matrix[axis, axis] * np.arange(length) + offset[axis] + 0.5)
+            inside = inside.take(nearest.astype(int) + 1, axis, mode="clip")
+    else:
+        options = {"output_shape": tuple(stops - starts), "order": 0, "mode": "grid-constant"}
+        inside = affine_transform(pixels[np.newaxis].view(np.uint8), matrix, offset, **options) > 0
     window = tuple(map(slice, starts.tolist(), stops.tolist()))
-    return Piece(window, inside.view(bool)) if inside.any() else None
+    return Piece(window, inside) if inside.any() else None

@@ -13,7 +13,6 @@ from gpucurve.io.images.orientation import as_stored, is_drawn_as_shown, turned
 from gpucurve.io.images.raster import Box, Raster, Shape, Window, window_shape
 from gpucurve.io.images.scanned_area import origin_of
 
-TEST_EACH_PIXEL_BELOW = 32 * 32
 NESTED = 0.9  # An outline is inside another if this fraction of its area is.
 
 
@@ -112,19 +111,30 @@ def _enclosed_area(area: shapely.Geometry) -> float:
 
 
 def paint(part: np.ndarray, left: int, top: int, area: shapely.Geometry, value: int) -> None:
-    """Paint an area on part of a mask. Halving it leaves only the edge's pixels to test."""
-    height, width = part.shape
-    box = shapely.box(left, top, left + width, top + height)
-    if part.size == 0 or not area.intersects(box):
+    """Paint an area on part of a mask. Only where a row meets its edge can the answer change."""
+    if not part.size:
         return
-    if area.contains(box):
-        part[:] = value
-    elif part.size <= TEST_EACH_PIXEL_BELOW:
-        y, x = np.ogrid[top : top + height, left : left + width]
-        part[shapely.contains_xy(area, x + 0.5, y + 0.5)] = value
-    elif height > width:
-        paint(part[: height // 2], left, top, area, value)
-        paint(part[height // 2 :], left, top + height // 2, area, value)
-    else:
-        paint(part[:, : width // 2], left, top, area, value)
-        paint(part[:, width // 2 :], left + width // 2, top, area, value)
+    height, width = part.shape
+    rows, x = _crossings(area, top, height)
+    columns = np.floor(x - left - 0.5).clip(-2, width).astype(int)[:, np.newaxis] + (0, 1, 2)
+    near_edge = rows[:, np.newaxis] * width + columns.clip(0, width - 1)
+    starts = np.union1d(near_edge, np.arange(height) * width)
+    is_inside = shapely.contains_xy(area, left + starts % width + 0.5, top + starts // width + 0.5)
+    part[is_inside.repeat(np.diff(starts, append=part.size)).reshape(part.shape)] = value
+
+
+def _crossings(area: shapely.Geometry, top: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row, counted from `top`, and the x of each point where an edge meets its middle.
+
+    An edge that runs along the middle of a row gives the point where it starts.
+    """
+    rings = shapely.get_rings(shapely.get_parts(area))
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    is_edge, middles = ring[:-1] == ring[1:], top + np.arange(height) + 0.5
+    (x, y), (next_x, next_y) = corners[:-1][is_edge].T, corners[1:][is_edge].T
+    firsts = middles.searchsorted(np.minimum(y, next_y))
+    n_rows = middles.searchsorted(np.maximum(y, next_y), "right") - firsts
+    edges = np.repeat(np.arange(len(x)), n_rows)
+    rows = np.arange(len(edges)) + (firsts + n_rows - n_rows.cumsum())[edges]
+    slopes = (next_x - x) / np.where(next_y == y, np.inf, next_y - y)
+    return rows, x[edges] + (middles[rows] - y[edges]) * slopes[edges]

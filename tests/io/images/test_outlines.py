@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gpucurve import InputError
 from gpucurve.io.images.formats.outlines import read_outlines
 from gpucurve.io.images.raster import Raster, blocks
-from gpucurve.io.images.rasterise import open_outlines
+from gpucurve.io.images.rasterise import open_outlines, paint
 from tests.image_files import Cohort, noise, painted, polygon, square
 
 SHAPE = 40, 50
@@ -189,6 +189,16 @@ def test_windows_agree_with_testing_every_pixel(tmp_path, seed, side):
 
     y, x = np.indices(shape[1:]) + 0.5
     np.testing.assert_array_equal(drawn[0], shapely.contains_xy(area, x, y))
+
+
+def test_edges_and_corners_on_the_centres_of_pixels_are_painted_as_shapely_decides():
+    y, x = np.ogrid[3:23, 2:27]
+    for corners in np.random.default_rng(0).integers(-1, 8, (60, 7, 2)) * 4 + 0.5:
+        area = shapely.make_valid(shapely.Polygon(corners), method="structure").buffer(0)
+
+        paint(found := np.zeros((20, 25), bool), 2, 3, area, True)
+
+        np.testing.assert_array_equal(found, shapely.contains_xy(area, x + 0.5, y + 0.5))
 
 
 def test_xml_loads_no_external_entity(tmp_path):
