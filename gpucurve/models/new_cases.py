@@ -44,8 +44,8 @@ def measure_new_cases(
 ) -> Measured:
     """Extract with the model's own recipe. Unless `labelled`, labels are not needed or read."""
     origin = Origin.of(model.settings)
-    recipe = origin.recipe
-    if origin.unit is None or not origin.is_repeatable:
+    recipe, unit = origin.recipe, origin.unit
+    if unit is None or not origin.is_repeatable:
         raise InputError(
             "The model was not trained on the pixels, regions or nuclei that gpucurve extracts, so "
             "it cannot draw a map or score an image. Give a table with its features."
@@ -67,11 +67,11 @@ def measure_new_cases(
         manifest = replace(manifest, roles=replace(manifest.roles, covariates=covariates))
 
     if recipe.segments_pixels:
-        # The default features have changed, so the model's own are asked for by name.
+        # A stored model may have had another default, so its features are asked for by name.
         columns = [name for name in model.feature_names if name not in (names or ())]
         origin = replace(origin, recipe=replace(recipe, features=columns))
     cohort = _NewCohort(manifest, origin, options, runtime, labelled)
-    dataset = measure_cohort(cohort, origin.unit.extractor(cohort), check_rows=False)
+    dataset = measure_cohort(cohort, unit.extractor(cohort), check_rows=False)
     return Measured(dataset, cohort.manifest)
 
 
