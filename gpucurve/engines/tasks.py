@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpucurve.classifiers.spec import Classifier
-from gpucurve.classifiers.workload import Workload
+from gpucurve.classifiers.workload import Workload, seconds_to_count
 from gpucurve.engines.batch_runner import RESCORED_ROWS, Stack
 from gpucurve.engines.choice import Choice, choose_together
 from gpucurve.engines.estimator_engine import EstimatorEngine
 from gpucurve.sampling.design import Batches, Design
+from gpucurve_kernels.parts import even_runs
 from gpucurve_kernels.target import CPU, Target
 
 # In seconds of one core. A stack is long enough to hide Python and short enough to share out
 # evenly. A crash loses a running task, so tasks are short, unless one fit is long by itself.
-STACK_SECONDS, LONGEST_SECONDS = 0.04, 5.0
+STACK_SECONDS, LONGEST_SECONDS = 0.1, 5.0
 
 # A GPU gets through this much work of one core in a second or less. Its stacks are longer only
 # where they would otherwise have too few fits to fill it.
@@ -82,6 +83,20 @@ def points_of(design: Design) -> list[Point]:
             yield Point(for_signal, size_index, load, batches.tunes)
 
     return [*points(design.curve, False), *(points(design.signal, True) if design.signal else ())]
+
+
+def seconds_for(design: Design, classifiers: Sequence[Classifier], engine: str) -> float:
+    """Estimate one core's time for a design's fits, without choosing an engine for each."""
+    return sum(
+        point.load.n_batches
+        * _seconds(point.version_of(one), point.load, engine in one.spec.libraries)
+        for point in points_of(design)
+        for one in classifiers
+    )
+
+
+def _seconds(classifier: Classifier, load: Workload, with_estimators: bool) -> float:
+    return classifier.seconds(load, with_estimators) + seconds_to_count(load)
 
 
 def make_plan(
@@ -197,7 +212,7 @@ def _tasks(
 ) -> Iterator[Task]:
     """Stack short batches together, and cut long ones by classifier and then by labelling."""
     load = point.load
-    seconds = sum(one.seconds(load, with_estimators) for one, with_estimators in jobs.values())
+    seconds = sum(_seconds(one, load, with_estimators) for one, with_estimators in jobs.values())
     is_long = seconds > LONGEST_SECONDS
     if is_long and len(jobs) > 1:
         for place, job in jobs.items():
@@ -212,27 +227,14 @@ def _tasks(
         )
     stacks = even_runs(load.n_batches, math.ceil(load.n_batches / max(most, 1)))
     first = point.size_index * load.n_batches
-    for (start, stop), labellings in itertools.product(
-        stacks, even_runs(load.n_labellings, n_parts)
-    ):
+    for stack, labellings in itertools.product(stacks, even_runs(load.n_labellings, n_parts)):
         yield Task(
             point=number,
             for_signal=point.for_signal,
-            batches=(first + start, first + stop),
-            labellings=labellings,
+            batches=(first + stack.start, first + stack.stop),
+            labellings=(labellings.start, labellings.stop),
             classifiers=[*jobs],
             on_gpu=target is not CPU,
-            microseconds=1 + int(1e6 * seconds * (stop - start) / n_parts),
-            n_bytes=n_bytes * (stop - start),
+            microseconds=1 + int(1e6 * seconds * len(stack) / n_parts),
+            n_bytes=n_bytes * len(stack),
         )
-
-
-def even_runs(n_items: int, n_runs: int) -> list[tuple[int, int]]:
-    """Return the start and stop of runs of nearly equal length.
-
-    Examples
-    --------
-    >>> even_runs(7, 3)
-    [(0, 2), (2, 4), (4, 7)]
-    """
-    return list(itertools.pairwise(n_items * run // n_runs for run in range(n_runs + 1)))
