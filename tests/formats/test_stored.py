@@ -8,8 +8,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import gpucurve
+from tests.image_files import left_part, noise
 from tests.pilots import table
 
 V1 = Path(__file__).parent / "v1"
@@ -108,3 +110,24 @@ def test_a_study_of_version_2_has_every_metric_and_its_sites():
     assert (study.significance.p_value, study.summary()["target"]) == (0.05, 0.5)
     assert study.more_rows().gain == pytest.approx(0.073, abs=1e-3)
     assert gpucurve.compare(study, study).difference == 0
+
+
+def test_a_model_of_version_2_draws_its_map_and_knows_an_unfamiliar_image():
+    """It was trained on v2/cohort.h5, six pictures like `usual` with the seeds 0 to 5."""
+    model = gpucurve.load(V1.with_name("v2") / "maps.h5")
+    usual = noise(40, 40, seed=99) + 50 * left_part((40, 40), 9)
+
+    found = gpucurve.probability_map(model, usual)
+
+    expected = [0.475, 0.133, 0.003]
+    np.testing.assert_allclose(found.probabilities[0, 0, 20, [2, 9, 30]], expected, atol=1e-3)
+    assert not found.is_far_from_training
+    with pytest.warns(gpucurve.UnfamiliarInputWarning):
+        gpucurve.probability_map(model, ndimage.gaussian_filter(usual, 2))
+
+
+def test_a_cohort_keeps_the_appearances_of_its_images():
+    appearances = gpucurve.load(V1.with_name("v2") / "cohort.h5").appearances
+
+    assert [*appearances] == [f"i{seed}.png" for seed in range(6)]
+    np.testing.assert_allclose(appearances["i0.png"][0][:3], [0.274, 0.416, 0.571], atol=1e-3)
