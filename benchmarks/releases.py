@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer, make_classification
 
-N_ROUNDS = 5
+N_ROUNDS = 3
 THIS_RELEASE = Path(__file__).parents[1]
 
 
