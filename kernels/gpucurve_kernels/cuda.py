@@ -62,6 +62,10 @@ class CudaTarget(Target):
     def stack_bytes(self) -> int:
         return int(STACK_SHARE * self.free_bytes())
 
+    def tile_bytes(self) -> int:
+        """No cache would hold a tile that fills the device, and each one costs launches."""
+        return self.chunk_bytes
+
     def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
         n_teams = min(n_tasks, self.most_teams)
         if n_teams * scratch_bytes > self.chunk_bytes:  # asking the driver takes time

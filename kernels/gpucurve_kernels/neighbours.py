@@ -29,7 +29,7 @@ def predict_knn(target: Target, fits: Fits, *, k: int) -> Predictions:
     is_new = np.concatenate([[True], target.to_host(is_new)])
     searches = xp.asarray(is_new.cumsum() - 1)
     is_used = xp.ascontiguousarray(is_used[:, xp.asarray(np.flatnonzero(is_new))])
-    predictions, tile_bytes = fits.blank_predictions(xp), target.chunk_bytes // 8
+    predictions, tile_bytes = fits.blank_predictions(xp), target.tile_bytes()
     n_columns = min(max(tile_bytes // (8 * TILE_ROWS), RUN), max_train)
     for chunk in row_chunks(fits.test.shape[1], tile_bytes, 8 * n_subsets * n_columns):
         test = _with_ones(xp, origin - fits.test[:, chunk])

@@ -54,6 +54,10 @@ class Target:
         """Return the memory that one stack of subsets may take."""
         return 2**25
 
+    def tile_bytes(self) -> int:
+        """Return the size of a product that a kernel should find still in the cache."""
+        return self.chunk_bytes // 8
+
     def n_teams(self, n_tasks: int, scratch_bytes: int = 0) -> int:
         """Return how many teams to launch, when each needs this much scratch space."""
         return 1

@@ -6,16 +6,7 @@ Of tied gains, the first feature wins. `cuts` has the search within one feature.
 import math
 
 from gpucurve_kernels.bits import at, x_log2_x
-from gpucurve_kernels.lanes import (
-    LANES,
-    Array,
-    float32,
-    inlined,
-    int64,
-    lane,
-    max_of_lanes,
-    sync,
-)
+from gpucurve_kernels.lanes import LANES, Array, float32, inlined, int64, lane, max_of_lanes, sync
 from gpucurve_kernels.trees.cuts import best_cut, count_cuts, entropy_terms
 from gpucurve_kernels.trees.mixed import Mixed, best_mixed_split
 from gpucurve_kernels.trees.space import LEAF, TIED, Node, Space
