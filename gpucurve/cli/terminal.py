@@ -10,10 +10,7 @@ from rich.table import Table
 from gpucurve.cli.flags import with_flags
 from gpucurve.errors import counted
 from gpucurve.report.file_names import AUDIT_FILE, REPORT_FILE
-from gpucurve.report.summary import (
-    Summary,
-    VerificationSummary,
-)
+from gpucurve.report.summary import Summary, VerificationSummary
 from gpucurve.report.text.advice import advice
 from gpucurve.report.text.answer import answer, verification_headline
 from gpucurve.report.text.phrases import capitalised, difference

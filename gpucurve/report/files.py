@@ -13,10 +13,7 @@ from gpucurve.report import drawing
 from gpucurve.report.drawing import Drawing
 from gpucurve.report.file_names import AUDIT_FILE, REPORT_FILE
 from gpucurve.report.page import audit_html, report_html
-from gpucurve.report.summary import (
-    Outlook,
-    Summary,
-)
+from gpucurve.report.summary import Outlook, Summary
 
 
 def begin_figures(curves: Mapping[str, Curve], summary: Summary) -> dict[str, Drawing]:

@@ -7,10 +7,7 @@ from gpucurve.data.exhibits import Exhibits
 from gpucurve.errors import counted
 from gpucurve.features.origin import Origin
 from gpucurve.report.file_names import AUDIT_FILE
-from gpucurve.report.summary import (
-    Outlook,
-    Summary,
-)
+from gpucurve.report.summary import Outlook, Summary
 from gpucurve.report.text.advice import advice
 from gpucurve.report.text.answer import answer, signal_sentence
 from gpucurve.report.text.methods import methods

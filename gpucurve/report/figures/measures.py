@@ -3,10 +3,7 @@
 from matplotlib.figure import Figure
 
 from gpucurve.report.figures.style import add_legend, panels, styled
-from gpucurve.report.summary import (
-    Summary,
-    mean_over_classes,
-)
+from gpucurve.report.summary import Summary, mean_over_classes
 from gpucurve.report.text.phrases import measure_name
 
 

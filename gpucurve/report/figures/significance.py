@@ -4,9 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gpucurve.report.figures.style import panels, styled
-from gpucurve.report.summary import (
-    Summary,
-)
+from gpucurve.report.summary import Summary
 
 
 def draw_significance(summary: Summary) -> Figure:

@@ -7,9 +7,7 @@ from matplotlib.figure import Figure
 
 from gpucurve.curves.curve import Curve
 from gpucurve.report.figures.style import label_axes, styled
-from gpucurve.report.summary import (
-    VerificationSummary,
-)
+from gpucurve.report.summary import VerificationSummary
 
 COLUMNS = 4
 

@@ -7,12 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gpucurve.errors import InputError
-from gpucurve.io.images.formats.dicom.files import (
-    Header,
-    is_segmentation,
-    path_of,
-    values_of,
-)
+from gpucurve.io.images.formats.dicom.files import Header, is_segmentation, path_of, values_of
 from gpucurve.io.images.formats.dicom.frames import Contrast, Frame, frames_of
 from gpucurve.io.images.formats.dicom.pixels import true_values
 from gpucurve.io.images.formats.volumes import open_volume
