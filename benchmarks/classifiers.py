@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import gpucurve
 
-SHAPES = [(30, 12), (2000, 14), (300, 1000)]
+SHAPES = [(33, 13), (2000, 14), (300, 1000)]
 N_LABELLINGS = 51
 N_ROUNDS = 5  # each on new data, with the contenders in turn, since a machine's speed drifts
 SECONDS_A_TURN = 0.15
